@@ -1,0 +1,1 @@
+"""Microbenchmark, specialize, fuse and trace CUDA and OpenCL kernels."""
