@@ -1,0 +1,12 @@
+"""SHA-256 of every message by hashlib."""
+
+import hashlib
+from typing import Any
+
+import numpy as np
+
+
+def reference(inputs: dict[str, Any], params: dict[str, Any]) -> dict[str, np.ndarray]:
+    messages = np.ascontiguousarray(inputs["messages"].T, dtype="<u4")
+    digests = b"".join(hashlib.sha256(message).digest() for message in messages)
+    return {"digests": np.ascontiguousarray(np.frombuffer(digests, dtype="<u4").reshape(-1, 8).T)}
