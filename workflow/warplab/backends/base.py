@@ -1,0 +1,162 @@
+"""What a backend launches, and the interface that both backends implement."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from warplab.errors import BadInput
+from warplab.workload.model import Argument, Geometry, Language, LocalMemory, Pointer, Source
+
+# A backend's own handle on device memory.
+Buffer = Any
+
+
+@dataclass(frozen=True)
+class DeviceInfo:
+    """What the driver says about a device. A property that it does not report is None."""
+
+    api: Language
+    index: int
+    name: str
+    kind: Literal["GPU", "CPU", "other"]
+    vendor: str
+    driver: str
+    uuid: str | None
+    architecture: str | None
+    compute_units: int
+    warp_size: int | None
+    max_block_threads: int
+    max_block: tuple[int, ...]
+    max_grid: tuple[int, ...] | None
+    memory_bytes: int
+    max_buffer_bytes: int
+    local_bytes: int
+    last_cache_bytes: int | None
+    cache_line_bytes: int | None
+
+    @property
+    def selector(self) -> str:
+        return f"{self.api}:{self.index}"
+
+    @property
+    def runs_ptx(self) -> bool:
+        """True of NVIDIA's own drivers, through either API."""
+        return self.architecture is not None
+
+    @property
+    def lock_key(self) -> str:
+        """The same for every API that reaches this hardware."""
+        return "cpu" if self.kind == "CPU" else self.uuid or f"{self.api}-{self.index}"
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """Code that a backend can build: PTX, or OpenCL C. `source` is where it came from and how to compile it."""
+
+    code: str
+    name: str
+    source: Source
+    # C++ parameter types, which PTX has lost; None where they are unknown.
+    parameter_types: tuple[str, ...] | None = None
+    # Of CUDA compiled for line counts: the file, the line in the PTX's `.loc`, and the user's line, of each statement.
+    statement_lines: tuple[tuple[str, int, int], ...] = ()
+
+    @property
+    def language(self) -> Language:
+        return self.source.language
+
+
+@dataclass(frozen=True)
+class Launch:
+    kernel: Kernel
+    geometry: Geometry
+    args: tuple[Argument, ...]
+
+    @property
+    def parameters(self) -> tuple[Argument, ...]:
+        """The arguments that are in the kernel's signature: CUDA's dynamic shared memory is not."""
+        if self.kernel.language == "opencl":
+            return self.args
+        return tuple(arg for arg in self.args if not isinstance(arg, LocalMemory))
+
+    @property
+    def local_bytes(self) -> int:
+        return sum(arg.nbytes for arg in self.args if isinstance(arg, LocalMemory))
+
+    def with_prefix(self, prefix: str) -> "Launch":
+        """The same launch with `prefix` before the names of its arguments and buffers."""
+        args = [replace(arg, name=prefix + arg.name) for arg in self.args]
+        for index, arg in enumerate(args):
+            if isinstance(arg, Pointer) and arg.buffer is not None:
+                args[index] = replace(arg, buffer=prefix + arg.buffer)
+        return replace(self, args=tuple(args))
+
+
+# Launches in lanes. A lane is a stream or an in-order queue; lanes may run at the same time.
+Plan = tuple[tuple[Launch, ...], ...]
+
+
+def in_order(*launches: Launch) -> Plan:
+    return (launches,)
+
+
+class Device(ABC):
+    """One device. It is opened as late as possible, and `before_open` runs first: that is where its lock is taken."""
+
+    def __init__(self, info: DeviceInfo, before_open: Callable[[], None]) -> None:
+        self.info = info
+        self._before_open = before_open
+
+    @abstractmethod
+    def compile(self, source: Source, *, for_line_counts: bool = False) -> Kernel:
+        """The user's kernel in the form that the editors take.
+
+        With `for_line_counts` it keeps every statement apart, and is no longer fit for timing.
+        """
+
+    @abstractmethod
+    def build(self, kernel: Kernel) -> None:
+        """Makes machine code, once; raises BuildError with the compiler's message."""
+
+    @abstractmethod
+    def allocate(self, nbytes: int, view_offsets: Sequence[int] = ()) -> Buffer:
+        """`view_offsets` are the bytes at which pointers into the buffer will start."""
+
+    @abstractmethod
+    def upload(self, buffer: Buffer, array: np.ndarray) -> None: ...
+
+    @abstractmethod
+    def download(self, buffer: Buffer, array: np.ndarray) -> None:
+        """Fills `array` from the start of `buffer`, after all earlier work."""
+
+    @abstractmethod
+    def copy(self, target: Buffer, source: Buffer, nbytes: int) -> None:
+        """Queues a copy on the first lane."""
+
+    @abstractmethod
+    def enqueue(self, launch: Launch, buffers: Mapping[str, Buffer]) -> None:
+        """Queues a launch on the first lane."""
+
+    @abstractmethod
+    def time(self, plan: Plan, buffers: Mapping[str, Buffer], gate: Launch) -> tuple[int, bool]:
+        """Runs `gate` and then `plan`, and waits.
+
+        Returns the plan's nanoseconds by device events, and whether all of it was queued before the gate ended.
+        """
+
+    def predefined_macros(self, names: Sequence[str]) -> dict[str, str]:
+        """Those of `names` that the device's OpenCL compiler defines, with their values."""
+        raise NotImplementedError
+
+    def check_limits(self, launch: Launch) -> None:
+        info, geometry = self.info, launch.geometry
+        if geometry.block_threads > info.max_block_threads:
+            raise BadInput(f"block: {geometry.block_threads} threads, but {info.name} allows {info.max_block_threads}")
+        for key, sizes, limits in (("block", geometry.block, info.max_block), ("grid", geometry.grid, info.max_grid)):
+            if limits and any(size > limit for size, limit in zip(sizes, limits, strict=True)):
+                raise BadInput(f"{key}: {list(sizes)}, but {info.name} allows at most {list(limits)}")
+        if launch.local_bytes > info.local_bytes:
+            raise BadInput(f"local_bytes: {launch.local_bytes}, but {info.name} allows {info.local_bytes}")

@@ -1,0 +1,49 @@
+"""Finds the devices of this machine, and opens one."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from warplab.backends.base import Device, DeviceInfo
+from warplab.errors import BadInput
+
+SELECTOR = re.compile(r"cuda:\d+|opencl:(\d+|cpu|gpu)")
+
+
+def list_devices() -> list[DeviceInfo]:
+    # Imported here, so that only a process that needs a driver loads it.
+    from warplab.backends.cuda_devices import describe_cuda_devices
+    from warplab.backends.opencl_devices import describe_opencl_devices
+
+    return describe_cuda_devices() + describe_opencl_devices()
+
+
+def default_devices(devices: Sequence[DeviceInfo]) -> list[DeviceInfo]:
+    """Every GPU through every API that reaches it; with no GPU, one CPU."""
+    chosen = [device for device in devices if device.kind == "GPU"]
+    chosen = chosen or [device for device in devices if device.kind == "CPU"][:1]
+    if not chosen:
+        raise BadInput("no CUDA or OpenCL device was found; `./reproduce setup` installs PoCL, which runs on the CPU")
+    return chosen
+
+
+def select_device(selector: str, devices: Sequence[DeviceInfo]) -> DeviceInfo:
+    """The device that `cuda:N`, `opencl:N`, `opencl:cpu` or `opencl:gpu` names."""
+    api, _, which = selector.partition(":")
+    for device in devices:
+        if device.api == api and which in (str(device.index), device.kind.lower()):
+            return device
+    raise BadInput(f"there is no device '{selector}'; {describe_present(devices)}")
+
+
+def describe_present(devices: Sequence[DeviceInfo]) -> str:
+    return "this machine has " + (", ".join(f"{device.selector} ({device.name})" for device in devices) or "none")
+
+
+def open_device(info: DeviceInfo, before_open: Callable[[], None] = lambda: None) -> Device:
+    if info.api == "cuda":
+        from warplab.backends.cuda import CudaDevice
+
+        return CudaDevice(info, before_open)
+    from warplab.backends.opencl import OpenCLDevice
+
+    return OpenCLDevice(info, before_open)

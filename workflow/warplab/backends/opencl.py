@@ -1,0 +1,200 @@
+"""The OpenCL backend, on PyOpenCL."""
+
+import hashlib
+import re
+import tempfile
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+
+from warplab.backends.base import Buffer, Device, DeviceInfo, Kernel, Launch, Plan
+from warplab.backends.faults import reporting_faults
+from warplab.backends.opencl_devices import opencl_devices
+from warplab.backends.staging import define_lines, line_directive, readable_log, stage_sources
+from warplab.backends.templates import render
+from warplab.errors import BadInput, BuildError, Refusal
+from warplab.workload.includes import with_includes
+from warplab.workload.model import Argument, Geometry, LocalMemory, Pointer, Scalar, Source
+from warplab.workload.textfile import read_text
+from warplab.workload.validation import suggestion
+
+_MAX_MACRO_CHARS = 256
+_INCLUDE_DIRECTIVE = re.compile(r"#\s*include\b")
+
+
+def _faults() -> AbstractContextManager[None]:
+    return reporting_faults(cl.Error)
+
+
+@dataclass
+class _Memory:
+    buffer: Any
+    # Kernel arguments by their byte offset into the buffer.
+    views: dict[int, Any] = field(default_factory=dict)
+
+
+class OpenCLDevice(Device):
+    def __init__(self, info: DeviceInfo, before_open: Callable[[], None]) -> None:
+        super().__init__(info, before_open)
+        self._programs: dict[tuple[str, Source], Any] = {}
+        self._kernels: dict[Kernel, Any] = {}
+        self._lanes: list[Any] = []
+
+    @cached_property
+    def _device(self) -> Any:
+        self._before_open()
+        return opencl_devices()[self.info.index]
+
+    @cached_property
+    def _context(self) -> Any:
+        with _faults():
+            return cl.Context([self._device])
+
+    def _lane(self, index: int = 0) -> Any:
+        while len(self._lanes) <= index:
+            self._lanes.append(cl.CommandQueue(self._context, properties=cl.command_queue_properties.PROFILING_ENABLE))
+        return self._lanes[index]
+
+    def compile(self, source: Source, *, for_line_counts: bool = False) -> Kernel:
+        return Kernel(read_text(source.path), source.kernel, source)
+
+    def build(self, kernel: Kernel) -> None:
+        if kernel in self._kernels:
+            return
+        key = (kernel.code, kernel.source)
+        if key not in self._programs:
+            self._programs[key] = self._build_program(kernel)
+        names = self._programs[key].get_info(cl.program_info.KERNEL_NAMES).split(";")
+        if kernel.name not in names:
+            raise BadInput(f"kernel: {kernel.source.path} has no '{kernel.name}'{suggestion(kernel.name, names)}")
+        self._kernels[kernel] = cl.Kernel(self._programs[key], kernel.name)
+
+    def _build_program(self, kernel: Kernel) -> Any:
+        source = kernel.source
+        lines = define_lines(source)
+        options = list(source.options)
+        with tempfile.TemporaryDirectory(prefix="warplab-") as folder, warnings.catch_warnings():
+            warnings.simplefilter("ignore", cl.CompilerWarning)
+            if _INCLUDE_DIRECTIVE.search(kernel.code):
+                # Drivers cache by the main file's text, and would miss an edited header.
+                headers = "".join(read_text(path) for path in with_includes(source.path, source.include_dirs))
+                lines.append(f"// headers: {hashlib.sha256(headers.encode()).hexdigest()}")
+                options += [f"-I{path}" for path in stage_sources(source, Path(folder)).include_dirs]
+            lines += [line_directive(source.path), kernel.code]
+            program = cl.Program(self._context, "\n".join(lines))
+            try:
+                return program.build(options, cache_dir=False)
+            except cl.Error as error:
+                raise BuildError(f"{source.path} does not compile:\n{_compiler_log(error)}") from None
+
+    def allocate(self, nbytes: int, view_offsets: Sequence[int] = ()) -> Buffer:
+        with _faults():
+            alignment = self._device.mem_base_addr_align // 8
+            if all(offset % alignment == 0 for offset in view_offsets):
+                buffer = cl.Buffer(self._context, cl.mem_flags.READ_WRITE, nbytes)
+                views = {offset: buffer.get_sub_region(offset, nbytes - offset) for offset in view_offsets if offset}
+                return _Memory(buffer, {0: buffer, **views})
+            return self._allocate_shared(nbytes, view_offsets, alignment)
+
+    def _allocate_shared(self, nbytes: int, view_offsets: Sequence[int], alignment: int) -> _Memory:
+        """Sub-buffers must be aligned, but a pointer into shared virtual memory may start anywhere."""
+        try:
+            memory = cl.svm_empty(self._context, cl.svm_mem_flags.READ_WRITE, nbytes, np.uint8, alignment=alignment)
+        except (cl.Error, AttributeError):
+            raise Refusal(f"view.offset: {self.info.name} needs a multiple of {alignment} bytes") from None
+        return _Memory(cl.SVM(memory), {offset: cl.SVM(memory[offset:]) for offset in {0, *view_offsets}})
+
+    def upload(self, buffer: Buffer, array: np.ndarray) -> None:
+        with _faults():
+            if array.nbytes:
+                cl.enqueue_copy(self._lane(), _head(buffer, array.nbytes), _as_bytes(array), is_blocking=True)
+
+    def download(self, buffer: Buffer, array: np.ndarray) -> None:
+        with _faults():
+            if array.nbytes:
+                cl.enqueue_copy(self._lane(), _as_bytes(array), _head(buffer, array.nbytes), is_blocking=True)
+
+    def copy(self, target: Buffer, source: Buffer, nbytes: int) -> None:
+        with _faults():
+            cl.enqueue_copy(self._lane(), target.buffer, source.buffer, byte_count=nbytes)
+
+    def enqueue(self, launch: Launch, buffers: Mapping[str, Buffer]) -> None:
+        with _faults():
+            self._enqueue(launch, buffers, self._lane())
+
+    def time(self, plan: Plan, buffers: Mapping[str, Buffer], gate: Launch) -> tuple[int, bool]:
+        with _faults():
+            queues = [self._lane(index) for index in range(len(plan))]
+            gate_event = self._enqueue(gate, buffers, queues[0])
+            events = [
+                self._enqueue(launch, buffers, queue, [gate_event] if queue is not queues[0] else None)
+                for queue, lane in zip(queues, plan, strict=True)
+                for launch in lane
+            ]
+            for queue in queues:
+                queue.flush()
+            queued_in_time = gate_event.command_execution_status != cl.command_execution_status.COMPLETE
+            cl.wait_for_events(events)
+            start = min(event.profile.start for event in events)
+            return max(event.profile.end for event in events) - start, queued_in_time
+
+    def _enqueue(self, launch: Launch, buffers: Mapping[str, Buffer], queue: Any, after: list[Any] | None = None) -> Any:
+        self.build(launch.kernel)
+        kernel, geometry = self._kernels[launch.kernel], launch.geometry
+        if kernel.num_args != len(launch.args):
+            raise BadInput(f"args: {launch.kernel.name} takes {kernel.num_args} arguments, not {len(launch.args)}")
+        for index, arg in enumerate(launch.args):
+            try:
+                kernel.set_arg(index, _argument_value(arg, buffers))
+            except cl.Error as error:
+                raise BadInput(f"args[{index}] ({arg.name}): does not suit the kernel: {error}") from None
+        block = geometry.block[: geometry.dimensions]
+        threads = tuple(blocks * size for blocks, size in zip(geometry.grid, block, strict=False))
+        try:
+            return cl.enqueue_nd_range_kernel(queue, kernel, threads, block, wait_for=after)
+        except cl.Error as error:
+            if error.code == cl.status_code.INVALID_WORK_GROUP_SIZE:
+                raise BadInput(f"block: {launch.kernel.source.kernel} cannot run with {list(block)}") from None
+            raise
+
+    def predefined_macros(self, names: Sequence[str]) -> dict[str, str]:
+        template = Path(__file__).parent / "device_code" / "macros.cl.jinja"
+        code = render(template, names=names, width=_MAX_MACRO_CHARS)
+        kernel = Kernel(code, "read_macros", Source(template, "opencl", "read_macros"))
+        launch = Launch(kernel, Geometry.of([1], [1]), (Pointer("text", "text"),))
+        text = np.zeros(len(names), f"S{_MAX_MACRO_CHARS}")
+        buffers = {"text": self.allocate(text.nbytes)}
+        self.upload(buffers["text"], text)
+        self.enqueue(launch, buffers)
+        self.download(buffers["text"], text)
+        return {name: value[1:].decode() for name, value in zip(names, text, strict=True) if value}
+
+
+def _as_bytes(array: np.ndarray) -> np.ndarray:
+    return array.reshape(-1).view(np.uint8)
+
+
+def _head(memory: _Memory, nbytes: int) -> Any:
+    return cl.SVM(memory.buffer.mem[:nbytes]) if isinstance(memory.buffer, cl.SVM) else memory.buffer
+
+
+def _argument_value(arg: Argument, buffers: Mapping[str, Buffer]) -> Any:
+    if isinstance(arg, Scalar):
+        return arg.value
+    if isinstance(arg, LocalMemory):
+        return cl.LocalMemory(arg.nbytes)
+    return buffers[arg.buffer].views[arg.offset_bytes] if arg.buffer else None
+
+
+def _compiler_log(error: Exception) -> str:
+    """The compiler's own lines, without PyOpenCL's frame around them."""
+    frame = ("clBuildProgram failed", "Build on <", "(options:", "(source saved", "Device ")
+    lines = [line for line in str(error).splitlines() if line.strip() and not line.startswith(frame)]
+    return readable_log("\n".join(lines) or str(error))

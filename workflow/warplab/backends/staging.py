@@ -1,0 +1,52 @@
+"""Gives compilers clean copies of the user's files: UTF-8, with no byte order mark, under paths with no spaces."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+from warplab.workload.includes import with_includes
+from warplab.workload.model import Source
+from warplab.workload.textfile import read_text
+
+
+@dataclass(frozen=True)
+class StagedSources:
+    main: Path
+    include_dirs: list[Path]
+
+
+def line_directive(path: Path | str, line: int = 1) -> str:
+    """Points the compiler's messages at the user's file. The name is percent-encoded, as PTX is ASCII."""
+    return f'#line {line} "{quote(str(path))}"'
+
+
+def readable_log(log: str) -> str:
+    """A compiler's log with the file names of `line_directive` decoded."""
+    return re.sub(r"[\w./~%-]+(?=[:(]\d)", lambda match: unquote(match[0]), log).strip("\0\n ")
+
+
+def define_lines(source: Source) -> list[str]:
+    """Defines go into the text: drivers differ in how they split a `-D` that holds spaces."""
+    return [f"#define {name} {value}" for name, value in source.defines]
+
+
+def stage_sources(
+    source: Source, folder: Path, transform: Callable[[Path, str], str] = lambda _path, text: text
+) -> StagedSources:
+    """Copies the source and its headers into `folder`, keeping their places relative to each other."""
+
+    def mirrored(directory: Path) -> Path:
+        copy = folder / "tree" / directory.resolve().relative_to("/")
+        copy.mkdir(parents=True, exist_ok=True)
+        return copy
+
+    for path in with_includes(source.path, source.include_dirs):
+        text = f"{line_directive(path)}\n{transform(path, read_text(path))}\n"
+        (mirrored(path.parent) / path.name).write_text(text, encoding="utf-8")
+    links = []
+    for index, directory in enumerate([source.path.parent, *source.include_dirs]):
+        links.append(folder / f"include{index}")
+        links[-1].symlink_to(mirrored(directory))
+    return StagedSources(links[0] / source.path.name, links)

@@ -1,0 +1,35 @@
+"""The failures that reach users as a message instead of a traceback."""
+
+
+class WarplabError(Exception):
+    """`status` is what a table row says; `exit_status` is what a command returns."""
+
+    status = "failed"
+    exit_status = 1
+
+
+class BadInput(WarplabError):
+    """A file, key or argument that the user has to correct."""
+
+    exit_status = 2
+
+
+class BuildError(BadInput):
+    """A compiler rejected the kernel."""
+
+
+class Refusal(WarplabError):
+    """A valid kernel that cannot be rewritten or launched safely."""
+
+    status = "refused"
+    exit_status = 2
+
+
+class WrongResult(WarplabError):
+    """Outputs differ from the reference, or from the original kernel's."""
+
+    status = "wrong"
+
+
+class DeviceFault(WarplabError):
+    """The kernel crashed, or did not end in time."""

@@ -1,0 +1,93 @@
+"""Takes interleaved samples of several plans, by device events."""
+
+import random
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from warplab.backends.base import Device, Plan
+from warplab.measure import statistics
+from warplab.measure.conditions import Conditions, Watch
+from warplab.measure.memory import FLAG, DeviceArrays
+from warplab.measure.settings import Settings
+from warplab.measure.utilities import Utilities
+
+_FLUSH = "\0flush"
+# The gate starts near 0.2 ms on a GPU, and doubles whenever the host was too slow to queue a plan behind it.
+_MIN_GATE_STEPS = 1 << 14
+_MAX_GATE_STEPS = 1 << 22
+_GATE_DECAY = 0.97
+# Below this there is no interval worth the name, so the budget cannot end the sampling sooner.
+_FEWEST_SAMPLES = 5
+_WARM_UP_ROUNDS = 2
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Nanoseconds by plan. Entry i of every list was taken in the same round."""
+
+    elapsed_ns: dict[str, list[int]]
+    conditions: Conditions
+
+    def columns(self, name: str) -> dict[str, Any]:
+        """What every timed row of a table says about its samples."""
+        samples = self.elapsed_ns[name]
+        return {**statistics.median(samples).columns("time_us", 1e-3), "samples": len(samples), **asdict(self.conditions)}
+
+
+class Timer:
+    def __init__(self, device: Device, utilities: Utilities, memory: DeviceArrays, settings: Settings) -> None:
+        self._device = device
+        self._utilities = utilities
+        self._memory = memory
+        self._settings = settings
+        self._gate_steps = _MIN_GATE_STEPS
+        self._order = random.Random(settings.seed)
+        if settings.flush_bytes:
+            memory.add_zeroed(_FLUSH, np.dtype(np.uint8), (settings.flush_bytes,))
+
+    def once(self, plan: Plan, reset: Callable[[], None] = lambda: None) -> int:
+        """One sample, from emptied caches and with the host's launch latency hidden behind the gate."""
+        while True:
+            reset()
+            if self._settings.flush_bytes:
+                eviction = self._utilities.evict(_FLUSH, self._settings.flush_bytes, FLAG)
+                self._device.enqueue(eviction, self._memory.buffers)
+            gate = self._utilities.gate(FLAG, self._gate_steps)
+            elapsed_ns, queued_in_time = self._device.time(plan, self._memory.buffers, gate)
+            # A driver that runs each launch as it is queued never lets the host get ahead.
+            if queued_in_time or self._gate_steps == _MAX_GATE_STEPS:
+                break
+            self._gate_steps = min(2 * self._gate_steps, _MAX_GATE_STEPS)
+        if queued_in_time:
+            self._gate_steps = max(int(self._gate_steps * _GATE_DECAY), _MIN_GATE_STEPS)
+        return max(elapsed_ns, 1)
+
+    def sample(self, plans: Mapping[str, Plan], reset: Callable[[], None]) -> Samples:
+        settings = self._settings
+        for plan in [*plans.values()] * _WARM_UP_ROUNDS:
+            self.once(plan, reset)
+        elapsed_ns: dict[str, list[int]] = {name: [] for name in plans}
+        watch, deadline = Watch(self._device.info), time.monotonic() + settings.budget_s
+        next_check = settings.min_samples
+        for rounds in range(1, settings.max_samples + 1):
+            # A new order each round, so that no plan always follows the same other one.
+            for name in self._order.sample(list(plans), len(plans)):
+                elapsed_ns[name].append(self.once(plans[name], reset))
+            watch.look()
+            if rounds >= _FEWEST_SAMPLES and time.monotonic() > deadline:
+                break
+            if rounds >= next_check:
+                if _widest_interval(elapsed_ns) <= settings.precision:
+                    break
+                next_check = rounds * 3 // 2
+        return Samples(elapsed_ns, watch.finish())
+
+
+def _widest_interval(elapsed_ns: Mapping[str, list[int]]) -> float:
+    first, *others = elapsed_ns.values()
+    estimates = [statistics.ratio(first, other) for other in others] or [statistics.median(first)]
+    return max(estimate.relative_width for estimate in estimates)

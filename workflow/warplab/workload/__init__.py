@@ -1,0 +1,1 @@
+"""A workload file becomes a validated launch with its argument arrays."""

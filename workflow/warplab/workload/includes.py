@@ -1,0 +1,24 @@
+"""Finds the user's files that a workload depends on, so that editing one is noticed."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from warplab.workload.textfile import read_text
+
+_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)[">]', re.MULTILINE)
+
+
+def with_includes(source: Path, include_dirs: Iterable[Path]) -> list[Path]:
+    """`source` and every header of the user's that it can reach, whichever way its conditionals go."""
+    folders = [source.parent, *include_dirs]
+    found = {source.resolve(): source}
+    pending = [source]
+    while pending:
+        file = pending.pop()
+        for name in _INCLUDE.findall(read_text(file)):
+            header = next((folder / name for folder in [file.parent, *folders] if (folder / name).is_file()), None)
+            if header and header.resolve() not in found:
+                found[header.resolve()] = header
+                pending.append(header)
+    return list(found.values())

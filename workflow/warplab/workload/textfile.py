@@ -1,0 +1,103 @@
+"""Reads text and YAML however an editor saved it."""
+
+import codecs
+import re
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from warplab.errors import BadInput
+
+MAX_YAML_BYTES = 1 << 20
+MAX_SOURCE_BYTES = 16 << 20
+MAX_YAML_DEPTH = 32
+# Aliases can make a small file unfold into billions of values.
+MAX_YAML_VALUES = 200_000
+
+_BYTE_ORDER_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def read_text(path: Path, max_bytes: int = MAX_SOURCE_BYTES) -> str:
+    """The file's text, with `\\n` line ends and no byte order mark."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(max_bytes + 1)
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror}") from None
+    if len(data) > max_bytes:
+        raise BadInput(f"{path}: larger than the limit of {max_bytes >> 20} MiB")
+    encoding = next((name for mark, name in _BYTE_ORDER_MARKS if data.startswith(mark)), "utf-8-sig")
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError:
+        text = data.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace")
+    if "\0" in text:
+        raise BadInput(f"{path}: not a text file (it holds NUL bytes); save it as UTF-8")
+    # A trailing Ctrl-Z is the end-of-file mark of some Windows tools.
+    return re.sub(r"\r\n?", "\n", text).removesuffix("\x1a")
+
+
+class _Loader(yaml.SafeLoader):
+    """Leaves every plain word but null, true and false as text, and reads only unambiguous numbers.
+
+    YAML 1.1 would read a param `on` as true, `010` as 8 and `1:30` as 90.
+    """
+
+
+_Loader.yaml_implicit_resolvers = {}
+for _tag, _pattern in (
+    ("null", r"~|null|Null|NULL|"),
+    ("bool", r"true|True|TRUE|false|False|FALSE"),
+    ("int", r"[-+]?(0|[1-9][0-9_]*|0x[0-9a-fA-F_]+)"),
+    ("float", r"[-+]?((\d+\.\d*|\.\d+)([eE][-+]?\d+)?|\d+[eE][-+]?\d+|\.(inf|Inf|INF))|\.(nan|NaN|NAN)"),
+    ("merge", r"<<"),
+):
+    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"(?:{_pattern})$"), None)
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    """The file's top-level mapping; empty for an empty file."""
+    text = read_text(path, MAX_YAML_BYTES)
+    try:
+        loader = _Loader(text)
+        root = loader.get_single_node()
+        if root is None:
+            return {}
+        _check_tree(path, root)
+        document = loader.construct_document(root)
+    except yaml.MarkedYAMLError as error:
+        line = f":{error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise BadInput(f"{path}{line}: not valid YAML: {error.problem}") from None
+    except (yaml.YAMLError, ValueError) as error:
+        raise BadInput(f"{path}: not valid YAML: {error}") from None
+    except RecursionError:
+        raise BadInput(f"{path}: nested deeper than the limit of {MAX_YAML_DEPTH} levels") from None
+    if not isinstance(document, dict):
+        raise BadInput(f"{path}: expected `key: value` lines at the top level")
+    return document
+
+
+def _check_tree(path: Path, root: yaml.Node) -> None:
+    pending = [(root, 1)]
+    for _ in range(MAX_YAML_VALUES):
+        if not pending:
+            return
+        node, depth = pending.pop()
+        if depth > MAX_YAML_DEPTH:
+            raise BadInput(f"{path}: nested deeper than the limit of {MAX_YAML_DEPTH} levels")
+        if isinstance(node, yaml.SequenceNode):
+            pending += [(item, depth + 1) for item in node.value]
+        elif isinstance(node, yaml.MappingNode):
+            seen = set()
+            for key, value in node.value:
+                if isinstance(key, yaml.ScalarNode) and key.value in seen:
+                    raise BadInput(f"{path}:{key.start_mark.line + 1}: the key '{key.value}' is given twice")
+                seen.add(str(key.value))
+                pending.append((value, depth + 1))
+    raise BadInput(f"{path}: more than the limit of {MAX_YAML_VALUES} values")
