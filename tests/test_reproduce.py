@@ -291,7 +291,7 @@ def test_the_locks_cover_the_dependencies(python):
 
 
 @pytest.mark.parametrize("lock", ["cuda-compiler", "cuda12", "cuda13"])
-def test_nvjitlink_is_of_the_same_release_as_nvrtc(lock):
+def test_the_assembler_is_of_the_same_release_as_nvrtc(lock):
     pins = read_pins(lock)
-    nvrtc, nvjitlink = (version.split(".")[:2] for name, version in pins.items() if re.search("nvrtc|nvjitlink", name))
-    assert nvrtc == nvjitlink
+    nvrtc, nvcc = (version.split(".")[:2] for name, version in pins.items() if re.search("nvrtc|nvcc", name))
+    assert nvrtc == nvcc

@@ -14,6 +14,10 @@ class BadInput(WarplabError):
     exit_status = 2
 
 
+class BadKey(BadInput):
+    """A workload's key that does not suit the kernel or the device, found where the file's name is not at hand."""
+
+
 class BuildError(BadInput):
     """A compiler rejected the kernel."""
 

@@ -3,11 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from warplab.errors import BadInput
+from warplab.errors import BadKey
 from warplab.workload.model import Argument, Geometry, Language, LocalMemory, Pointer, Source
 
 # A backend's own handle on device memory.
@@ -106,6 +106,9 @@ def in_order(*launches: Launch) -> Plan:
 class Device(ABC):
     """One device. It is opened as late as possible, and `before_open` runs first: that is where its lock is taken."""
 
+    # Whether `build` works without opening the device, and so without waiting for its lock.
+    builds_on_host: ClassVar[bool]
+
     def __init__(self, info: DeviceInfo, before_open: Callable[[], None]) -> None:
         self.info = info
         self._before_open = before_open
@@ -154,9 +157,9 @@ class Device(ABC):
     def check_limits(self, launch: Launch) -> None:
         info, geometry = self.info, launch.geometry
         if geometry.block_threads > info.max_block_threads:
-            raise BadInput(f"block: {geometry.block_threads} threads, but {info.name} allows {info.max_block_threads}")
+            raise BadKey(f"block: {geometry.block_threads} threads, but {info.name} allows {info.max_block_threads}")
         for key, sizes, limits in (("block", geometry.block, info.max_block), ("grid", geometry.grid, info.max_grid)):
             if limits and any(size > limit for size, limit in zip(sizes, limits, strict=True)):
-                raise BadInput(f"{key}: {list(sizes)}, but {info.name} allows at most {list(limits)}")
+                raise BadKey(f"{key}: {list(sizes)}, but {info.name} allows at most {list(limits)}")
         if launch.local_bytes > info.local_bytes:
-            raise BadInput(f"local_bytes: {launch.local_bytes}, but {info.name} allows {info.local_bytes}")
+            raise BadKey(f"local_bytes: {launch.local_bytes}, but {info.name} allows {info.local_bytes}")

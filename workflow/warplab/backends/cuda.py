@@ -12,7 +12,7 @@ from cupy.cuda import driver, runtime
 from warplab.backends import cuda_compiler
 from warplab.backends.base import Buffer, Device, DeviceInfo, Kernel, Launch, Plan
 from warplab.backends.faults import reporting_faults
-from warplab.errors import BadInput
+from warplab.errors import BadKey
 from warplab.workload.model import Pointer, Scalar, Source
 
 # CUfunction_attribute
@@ -26,6 +26,8 @@ def _faults() -> AbstractContextManager[None]:
 
 
 class CudaDevice(Device):
+    builds_on_host = True
+
     def __init__(self, info: DeviceInfo, before_open: Callable[[], None]) -> None:
         super().__init__(info, before_open)
         assert info.architecture is not None
@@ -102,7 +104,9 @@ class CudaDevice(Device):
         if key not in self._functions:
             self.build(kernel)
             self._lane()
-            self._functions[key] = driver.moduleGetFunction(driver.moduleLoadData(self._cubins[kernel.code]), kernel.name)
+            self._functions[key] = driver.moduleGetFunction(
+                driver.moduleLoadData(self._cubins[kernel.code]), kernel.name
+            )
         return self._functions[key]
 
     def _bind(self, launch: Launch, buffers: Mapping[str, Buffer]) -> Callable[[Any], None]:
@@ -126,12 +130,12 @@ class CudaDevice(Device):
     def _fit(self, function: int, launch: Launch) -> None:
         max_threads = driver.funcGetAttribute(_MAX_THREADS_PER_BLOCK, function)
         if launch.geometry.block_threads > max_threads:
-            raise BadInput(
+            raise BadKey(
                 f"block: {launch.geometry.block_threads} threads, but the registers or launch bounds of "
                 f"{launch.kernel.source.kernel} allow {max_threads}"
             )
         if launch.local_bytes > driver.funcGetAttribute(_MAX_DYNAMIC_SHARED_BYTES, function):
             available = self.info.local_bytes - driver.funcGetAttribute(_STATIC_SHARED_BYTES, function)
             if launch.local_bytes > available:
-                raise BadInput(f"local_bytes: {launch.local_bytes}, but static shared memory leaves {available}")
+                raise BadKey(f"local_bytes: {launch.local_bytes}, but static shared memory leaves {available}")
             driver.funcSetAttribute(function, _MAX_DYNAMIC_SHARED_BYTES, launch.local_bytes)

@@ -12,8 +12,8 @@ from cuda.bindings import nvrtc
 
 from warplab.backends.base import Kernel
 from warplab.backends.cuda_statements import one_statement_per_line
-from warplab.backends.staging import define_lines, readable_log, stage_sources
-from warplab.errors import BadInput, BuildError, Refusal
+from warplab.backends.staging import define_lines, stage_sources, with_user_paths
+from warplab.errors import BadInput, BadKey, BuildError, Refusal
 from warplab.workload.model import Source
 from warplab.workload.textfile import read_text
 from warplab.workload.validation import suggestion
@@ -50,7 +50,7 @@ def _from_ptx_file(source: Source) -> Kernel:
     code = read_text(source.path)
     entries = re.findall(r"\.entry\s+([\w$]+)", code)
     if source.kernel not in entries:
-        raise BadInput(f"kernel: {source.path} has no '{source.kernel}'{suggestion(source.kernel, entries)}")
+        raise BadKey(f"kernel: {source.path} has no '{source.kernel}'{suggestion(source.kernel, entries)}")
     return Kernel(code, source.kernel, source)
 
 
@@ -65,7 +65,7 @@ def _run_nvrtc(source: Source, text: str, options: list[str]) -> tuple[str, str,
         if status != nvrtc.nvrtcResult.NVRTC_SUCCESS:
             log = bytes(nvrtc.nvrtcGetProgramLogSize(program)[1])
             nvrtc.nvrtcGetProgramLog(program, log)
-            raise _compile_error(source, readable_log(log.decode(errors="replace")))
+            raise _compile_error(source, with_user_paths(log.decode(errors="replace")))
         ptx = bytes(nvrtc.nvrtcGetPTXSize(program)[1])
         nvrtc.nvrtcGetPTX(program, ptx)
         name, signature = (nvrtc.nvrtcGetLoweredName(program, expression)[1].decode() for expression in expressions)
@@ -79,13 +79,15 @@ def _compile_error(source: Source, log: str) -> BadInput:
     if errors and all(line.startswith("__nv_name_map") for line in errors):
         kernels = re.findall(r"__global__[^;{]*?(\w+)\s*\([^()]*\)\s*\{", read_text(source.path))
         cause = errors[0].partition("error: ")[2]
-        return BadInput(f"kernel: '{source.kernel}' in {source.path}: {cause}{suggestion(source.kernel, kernels)}")
+        return BadKey(f"kernel: '{source.kernel}' in {source.path}: {cause}{suggestion(source.kernel, kernels)}")
     return BuildError(f"{source.path} does not compile:\n{log}")
 
 
 @cache
 def _toolkit_headers() -> list[str]:
-    return [folder for name in ("cudart", "cccl") if (folder := pathfinder.find_nvidia_header_directory(name))]
+    # CUDA 12 keeps its crt/ headers with the compiler.
+    packages = ["cudart", "cccl", *(["nvcc"] if nvrtc.nvrtcVersion()[1] < 13 else [])]
+    return [folder for name in packages if (folder := pathfinder.find_nvidia_header_directory(name))]
 
 
 def _parameter_types(mangled: str) -> tuple[str, ...] | None:

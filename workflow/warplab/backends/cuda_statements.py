@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 
 _TOKEN = re.compile(
     r"""(?P<skip> ^[ \t]*\#(?:\\\n|/\*.*?\*/|[^\n])* | //(?:\\\n|[^\n])* | /\*.*?\*/ )
-      | R"(?P<fence>[^(\s]*)\(.*?\)(?P=fence)" | "(?:\\.|[^"\\\n])*" | '(?:\\.|[^'\\\n])*' | \d[\w.']* | \w+ | :: | \S""",
+      | R"(?P<fence>[^(\s]*)\(.*?\)(?P=fence)" | "(?:\\.|[^"\\\n])*" | '(?:\\.|[^'\\\n])*'
+      | \d[\w.']* | \w+ | :: | \S""",
     re.VERBOSE | re.MULTILINE | re.DOTALL,
 )
 _HEADERS = {"if", "for", "while", "switch"}

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from warplab.backends.base import Device, DeviceInfo
 from warplab.errors import BadInput
@@ -24,6 +25,18 @@ def default_devices(devices: Sequence[DeviceInfo]) -> list[DeviceInfo]:
     if not chosen:
         raise BadInput("no CUDA or OpenCL device was found; `./reproduce setup` installs PoCL, which runs on the CPU")
     return chosen
+
+
+def unreachable_gpus_note(devices: Sequence[DeviceInfo]) -> str | None:
+    """Says which API is missing where an NVIDIA driver is loaded, so that leaving it out is never silent."""
+    if not Path("/proc/driver/nvidia/version").exists():
+        return None
+    remedies = {
+        "cuda": "CUDA (run `./reproduce setup --cuda auto`, and check CUDA_VISIBLE_DEVICES)",
+        "opencl": "OpenCL (/etc/OpenCL/vendors needs a file nvidia.icd that names libnvidia-opencl.so.1)",
+    }
+    missing = [text for api, text in remedies.items() if not any(d.api == api and d.runs_ptx for d in devices)]
+    return f"note: an NVIDIA driver is loaded, but no GPU is seen through {' or '.join(missing)}" if missing else None
 
 
 def select_device(selector: str, devices: Sequence[DeviceInfo]) -> DeviceInfo:

@@ -17,9 +17,9 @@ import pyopencl as cl
 from warplab.backends.base import Buffer, Device, DeviceInfo, Kernel, Launch, Plan
 from warplab.backends.faults import reporting_faults
 from warplab.backends.opencl_devices import opencl_devices
-from warplab.backends.staging import define_lines, line_directive, readable_log, stage_sources
+from warplab.backends.staging import define_lines, line_directive, stage_sources, with_user_paths
 from warplab.backends.templates import render
-from warplab.errors import BadInput, BuildError, Refusal
+from warplab.errors import BadKey, BuildError, Refusal
 from warplab.workload.includes import with_includes
 from warplab.workload.model import Argument, Geometry, LocalMemory, Pointer, Scalar, Source
 from warplab.workload.textfile import read_text
@@ -41,6 +41,8 @@ class _Memory:
 
 
 class OpenCLDevice(Device):
+    builds_on_host = False
+
     def __init__(self, info: DeviceInfo, before_open: Callable[[], None]) -> None:
         super().__init__(info, before_open)
         self._programs: dict[tuple[str, Source], Any] = {}
@@ -73,7 +75,7 @@ class OpenCLDevice(Device):
             self._programs[key] = self._build_program(kernel)
         names = self._programs[key].get_info(cl.program_info.KERNEL_NAMES).split(";")
         if kernel.name not in names:
-            raise BadInput(f"kernel: {kernel.source.path} has no '{kernel.name}'{suggestion(kernel.name, names)}")
+            raise BadKey(f"kernel: {kernel.source.path} has no '{kernel.name}'{suggestion(kernel.name, names)}")
         self._kernels[kernel] = cl.Kernel(self._programs[key], kernel.name)
 
     def _build_program(self, kernel: Kernel) -> Any:
@@ -145,23 +147,25 @@ class OpenCLDevice(Device):
             start = min(event.profile.start for event in events)
             return max(event.profile.end for event in events) - start, queued_in_time
 
-    def _enqueue(self, launch: Launch, buffers: Mapping[str, Buffer], queue: Any, after: list[Any] | None = None) -> Any:
+    def _enqueue(
+        self, launch: Launch, buffers: Mapping[str, Buffer], queue: Any, after: list[Any] | None = None
+    ) -> Any:
         self.build(launch.kernel)
         kernel, geometry = self._kernels[launch.kernel], launch.geometry
         if kernel.num_args != len(launch.args):
-            raise BadInput(f"args: {launch.kernel.name} takes {kernel.num_args} arguments, not {len(launch.args)}")
+            raise BadKey(f"args: {launch.kernel.name} takes {kernel.num_args} arguments, not {len(launch.args)}")
         for index, arg in enumerate(launch.args):
             try:
                 kernel.set_arg(index, _argument_value(arg, buffers))
             except cl.Error as error:
-                raise BadInput(f"args[{index}] ({arg.name}): does not suit the kernel: {error}") from None
+                raise BadKey(f"args[{index}] ({arg.name}): does not suit the kernel: {error}") from None
         block = geometry.block[: geometry.dimensions]
         threads = tuple(blocks * size for blocks, size in zip(geometry.grid, block, strict=False))
         try:
             return cl.enqueue_nd_range_kernel(queue, kernel, threads, block, wait_for=after)
         except cl.Error as error:
             if error.code == cl.status_code.INVALID_WORK_GROUP_SIZE:
-                raise BadInput(f"block: {launch.kernel.source.kernel} cannot run with {list(block)}") from None
+                raise BadKey(f"block: {launch.kernel.source.kernel} cannot run with {list(block)}") from None
             raise
 
     def predefined_macros(self, names: Sequence[str]) -> dict[str, str]:
@@ -197,4 +201,4 @@ def _compiler_log(error: Exception) -> str:
     """The compiler's own lines, without PyOpenCL's frame around them."""
     frame = ("clBuildProgram failed", "Build on <", "(options:", "(source saved", "Device ")
     lines = [line for line in str(error).splitlines() if line.strip() and not line.startswith(frame)]
-    return readable_log("\n".join(lines) or str(error))
+    return with_user_paths("\n".join(lines) or str(error))

@@ -50,7 +50,9 @@ def _describe(index: int, device: Any) -> DeviceInfo:
         vendor=device.vendor.strip(),
         driver=f"{device.platform.name.strip()} {device.driver_version.strip()}",
         uuid=_uuid(device) if "cl_khr_device_uuid" in extensions else None,
-        architecture=f"sm_{device.compute_capability_major_nv}{device.compute_capability_minor_nv}" if is_nvidia else None,
+        architecture=f"sm_{device.compute_capability_major_nv}{device.compute_capability_minor_nv}"
+        if is_nvidia
+        else None,
         compute_units=device.max_compute_units,
         warp_size=device.warp_size_nv if is_nvidia else device.wavefront_width_amd if is_amd_gpu else None,
         max_block_threads=device.max_work_group_size,

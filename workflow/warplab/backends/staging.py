@@ -10,6 +10,9 @@ from warplab.workload.includes import with_includes
 from warplab.workload.model import Source
 from warplab.workload.textfile import read_text
 
+# Looks absolute, so that no compiler puts the working directory before it.
+_USER_FILE = "/warplab-user/"
+
 
 @dataclass(frozen=True)
 class StagedSources:
@@ -19,12 +22,12 @@ class StagedSources:
 
 def line_directive(path: Path | str, line: int = 1) -> str:
     """Points the compiler's messages at the user's file. The name is percent-encoded, as PTX is ASCII."""
-    return f'#line {line} "{quote(str(path))}"'
+    return f'#line {line} "{_USER_FILE}{quote(str(path))}"'
 
 
-def readable_log(log: str) -> str:
-    """A compiler's log with the file names of `line_directive` decoded."""
-    return re.sub(r"[\w./~%-]+(?=[:(]\d)", lambda match: unquote(match[0]), log).strip("\0\n ")
+def with_user_paths(text: str) -> str:
+    """A compiler's output with the file names of `line_directive` decoded."""
+    return re.sub(rf"{_USER_FILE}([\w./~%-]+)", lambda match: unquote(match[1]), text).strip("\0\n ")
 
 
 def define_lines(source: Source) -> list[str]:

@@ -31,12 +31,12 @@ class Bench:
             device.check_limits(launch)
             device.build(launch.kernel)
         self._device = device
-        self._utilities = Utilities(device)
-        self.memory = DeviceArrays(device, self._utilities, launches)
+        self._utilities = utilities = Utilities(device)
+        self.memory = DeviceArrays(device, utilities, launches)
         for name in arrays:
             self.memory.add(name, contents.pop(name))
         self.memory.snapshot(INITIAL, arrays)
-        self._timer = Timer(device, self._utilities, self.memory, settings)
+        self._timer = Timer(device, utilities, self.memory, settings)
         self._tolerances = {name: array.tolerance for name, array in arrays.items()}
         self._unordered: set[str] = set()
         self._unrepeatable: set[str] = set()
@@ -52,9 +52,16 @@ class Bench:
             self._allow_for_own_noise(name)
         self._warn_if_vacuous()
 
+    @property
+    def can_verify(self) -> bool:
+        return not self.written or not self._unrepeatable.issuperset(self.written)
+
     def launch(self, plan: Plan) -> None:
         """One launch from the initial inputs."""
         self._restore()
+        if plan not in self._verified:
+            # A wrong plan may write anywhere.
+            self._needs_restoring = list(self._tolerances)
         self._run(plan)
 
     def outputs(self, plan: Plan) -> dict[str, np.ndarray]:
@@ -63,23 +70,30 @@ class Bench:
 
     def verify(self, plan: Plan) -> None:
         """Raises WrongResult unless `plan` leaves every array, inputs too, as the original does."""
-        if self.written and self._unrepeatable.issuperset(self.written):
+        if not self.can_verify:
             raise Refusal("the original gives another result each time it runs, so no rewrite of it can be checked")
         self.launch(plan)
-        self._needs_restoring = list(self._tolerances)
         for name in self._tolerances:
             copy = EXPECTED if name in self.written else INITIAL
-            if name not in self._unrepeatable and self.memory.differs_from(copy, name):
-                actual, expected = self.memory.read(name), self.memory.read(name, copy)
-                if name in self._unordered:
-                    actual, expected = np.sort(actual, axis=None), np.sort(expected, axis=None)
-                if found := difference(actual, expected, self._tolerances[name]):
-                    raise WrongResult(f"'{name}' is not what the original kernel gives: {found.description}")
+            if self.memory.differs_from(copy, name):
+                self._compare(name, self.memory.read(name), self.memory.read(name, copy))
         self._verified.add(plan)
 
-    def time(self, plans: Mapping[str, Plan]) -> Samples:
+    def verify_against(self, plan: Plan, other: Plan) -> None:
+        """Like `verify`, with `other` in the original's place. That does not make `plan` fit to be timed."""
+        expected = self.outputs(other)
+        for name, actual in self.outputs(plan).items():
+            self._compare(name, actual, expected[name])
+
+    def _compare(self, name: str, actual: np.ndarray, expected: np.ndarray) -> None:
+        if name in self._unordered:
+            actual, expected = np.sort(actual, axis=None), np.sort(expected, axis=None)
+        if name not in self._unrepeatable and (found := difference(actual, expected, self._tolerances[name])):
+            raise WrongResult(f"'{name}' is not what the original kernel gives: {found.description}")
+
+    def time(self, plans: Mapping[str, Plan], max_rounds: int | None = None) -> Samples:
         assert self._verified.issuperset(plans.values()), "a plan must be verified before it is timed"
-        return self._timer.sample(plans, self._restore)
+        return self._timer.sample(plans, self._restore, max_rounds)
 
     def _run(self, plan: Plan) -> None:
         self._device.time(plan, self.memory.buffers, self._utilities.gate(FLAG, 0))
@@ -98,7 +112,9 @@ class Bench:
             return
         if not difference(np.sort(second, axis=None), np.sort(first, axis=None), Tolerance(0.0, 0.0)):
             self._unordered.add(name)
-            self.warnings.append(f"the order of '{name}' changes between runs of the original, so it is compared sorted")
+            self.warnings.append(
+                f"the order of '{name}' changes between runs of the original, so it is compared sorted"
+            )
         elif first.dtype.kind == "f" and exact.max_error <= _MAX_RELATIVE_NOISE * _typical_size(first):
             allowed = _OWN_NOISE_FACTOR * exact.max_error
             self._tolerances[name] = Tolerance(tolerance.rtol, max(tolerance.atol, allowed))

@@ -51,7 +51,9 @@ def difference(actual: np.ndarray, expected: np.ndarray, tolerance: Tolerance | 
         f"not {flat_expected[index]!s}"
         for index in first
     )
-    return Difference(count, max_error, f"{count} of {actual.size} elements differ, by up to {max_error:.3g}: {examples}")
+    return Difference(
+        count, max_error, f"{count} of {actual.size} elements differ, by up to {max_error:.3g}: {examples}"
+    )
 
 
 def _mismatches(got: np.ndarray, want: np.ndarray, tolerance: Tolerance) -> tuple[np.ndarray, np.ndarray]:

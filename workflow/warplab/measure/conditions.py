@@ -63,4 +63,6 @@ class Watch:
 
 def _cpu_seconds_of_others() -> float:
     machine, own = psutil.cpu_times(), psutil.Process().cpu_times()
-    return machine.user + machine.nice + machine.system - (own.user + own.system + own.children_user + own.children_system)
+    return (
+        machine.user + machine.nice + machine.system - (own.user + own.system + own.children_user + own.children_system)
+    )

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from warplab.backends.base import Buffer, Device, DeviceInfo, Launch
-from warplab.errors import BadInput
+from warplab.errors import BadKey
 from warplab.measure.utilities import WORD_BYTES, Utilities, padded
 from warplab.workload.model import Array, Pointer
 
@@ -21,13 +21,13 @@ EXPECTED = "\0expected "
 def check_fits(arrays: Mapping[str, Array], device: DeviceInfo) -> None:
     for name, array in arrays.items():
         if array.nbytes > device.max_buffer_bytes:
-            raise BadInput(
+            raise BadKey(
                 f"args: '{name}' needs {_gib(array.nbytes)}, but a buffer on {device.name} may have "
                 f"{_gib(device.max_buffer_bytes)}"
             )
     total = sum(array.nbytes for array in arrays.values())
     if total * COPIES_ON_DEVICE > device.memory_bytes:
-        raise BadInput(
+        raise BadKey(
             f"args: the arrays need {_gib(total)}, and measuring keeps {COPIES_ON_DEVICE} copies of them, but "
             f"{device.name} has {_gib(device.memory_bytes)}"
         )

@@ -32,10 +32,18 @@ class Samples:
     elapsed_ns: dict[str, list[int]]
     conditions: Conditions
 
+    def rows(self, phase: str) -> list[dict[str, Any]]:
+        """The raw samples, as they are stored."""
+        return [{"variant": name, "phase": phase, "elapsed_ns": samples} for name, samples in self.elapsed_ns.items()]
+
     def columns(self, name: str) -> dict[str, Any]:
         """What every timed row of a table says about its samples."""
         samples = self.elapsed_ns[name]
-        return {**statistics.median(samples).columns("time_us", 1e-3), "samples": len(samples), **asdict(self.conditions)}
+        return {
+            **statistics.median(samples).columns("time_us", 1e-3),
+            "samples": len(samples),
+            **asdict(self.conditions),
+        }
 
 
 class Timer:
@@ -66,14 +74,14 @@ class Timer:
             self._gate_steps = max(int(self._gate_steps * _GATE_DECAY), _MIN_GATE_STEPS)
         return max(elapsed_ns, 1)
 
-    def sample(self, plans: Mapping[str, Plan], reset: Callable[[], None]) -> Samples:
+    def sample(self, plans: Mapping[str, Plan], reset: Callable[[], None], max_rounds: int | None = None) -> Samples:
         settings = self._settings
         for plan in [*plans.values()] * _WARM_UP_ROUNDS:
             self.once(plan, reset)
         elapsed_ns: dict[str, list[int]] = {name: [] for name in plans}
         watch, deadline = Watch(self._device.info), time.monotonic() + settings.budget_s
         next_check = settings.min_samples
-        for rounds in range(1, settings.max_samples + 1):
+        for rounds in range(1, (max_rounds or settings.max_samples) + 1):
             # A new order each round, so that no plan always follows the same other one.
             for name in self._order.sample(list(plans), len(plans)):
                 elapsed_ns[name].append(self.once(plans[name], reset))

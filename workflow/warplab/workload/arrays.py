@@ -57,7 +57,7 @@ def _random_range(spec: ArgumentSpec, dtype: np.dtype, params: Mapping[str, Numb
 
 def _random(rng: np.random.Generator, dtype: np.dtype, shape: tuple[int, ...], low: Number, high: Number) -> np.ndarray:
     if dtype.kind != "f":
-        return rng.integers(int(low), int(high), shape, dtype=dtype)  # type: ignore[call-overload]
+        return rng.integers(int(low), int(high), shape, dtype=dtype)
     values = rng.random(shape, dtype=np.float64 if dtype.itemsize == 8 else np.float32)
     if (low, high) != (0, 1):
         values *= high - low

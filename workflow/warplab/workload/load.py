@@ -80,9 +80,7 @@ def files_used(file: WorkloadFile, language: Language) -> list[Path]:
 
 def _params(file: WorkloadFile, target: Target) -> dict[str, Number]:
     spec = file.spec
-    for key, replacements in (("cpu_params", spec.cpu_params), ("the device file's params", target.overrides)):
-        for name in sorted(replacements.keys() - spec.params.keys()):
-            raise BadInput(f"{file.path}: {key}: '{name}' is not in params{suggestion(name, spec.params)}")
+    file.check_params(f"the device file: params.{file.name}", target.overrides)
     params = Params({**spec.params, **(spec.cpu_params if target.is_cpu else {}), **target.overrides})
     values = {}
     for name in params:
@@ -207,7 +205,9 @@ def _split_options(
     include_dirs = [file.locate("include_dirs", folder) for folder in file.spec.include_dirs]
     options = []
     with blaming(file.path, "options"):
-        words = iter([word for option in [*getattr(file.spec.options, language), *extra] for word in shlex.split(option)])
+        words = iter(
+            [word for option in [*getattr(file.spec.options, language), *extra] for word in shlex.split(option)]
+        )
     for word in words:
         if word.startswith("-D"):
             name, has_value, value = (word[2:] or next(words, "")).partition("=")

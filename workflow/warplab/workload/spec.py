@@ -1,5 +1,6 @@
 """The keys of a workload file, validated but not yet evaluated."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -8,7 +9,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from warplab.errors import BadInput
 from warplab.workload.model import Language
 from warplab.workload.textfile import read_yaml
-from warplab.workload.validation import Expression, OneOrMore, Section, one_of, validate
+from warplab.workload.validation import Expression, OneOrMore, Section, one_of, suggestion, validate
 
 PRESETS = ("quick", "paper")
 LANGUAGE_OF_SUFFIX: dict[str, Language] = {".cu": "cuda", ".ptx": "cuda", ".cl": "opencl"}
@@ -115,6 +116,7 @@ class WorkloadFile:
         self.spec = validate(WorkloadSpec, read_yaml(self.path), self.path)
         default_name = self.path.resolve().parent.name if self.path.stem == "workload" else self.path.stem
         self.name = self.spec.name or default_name
+        self.check_params(f"{self.path}: cpu_params", self.spec.cpu_params)
         self.sources: dict[Language, Path] = {}
         for source in self.spec.source:
             language = LANGUAGE_OF_SUFFIX.get(Path(source).suffix.lower())
@@ -123,6 +125,12 @@ class WorkloadFile:
             if language in self.sources:
                 raise BadInput(f"{self.path}: source: more than one {language} source")
             self.sources[language] = self.locate("source", source)
+
+    def check_params(self, where: str, names: Iterable[str]) -> None:
+        """Only a param that the workload has can be replaced."""
+        for name in names:
+            if name not in self.spec.params:
+                raise BadInput(f"{where}: '{name}' is not a param of {self.name}{suggestion(name, self.spec.params)}")
 
     def locate(self, key: str, relative: str) -> Path:
         path = self.path.parent / relative

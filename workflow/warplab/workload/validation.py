@@ -23,13 +23,14 @@ def suggestion(word: str, valid: Iterable[str]) -> str:
     return f"; choose from {', '.join(by_lower_case.values())}" if by_lower_case else ""
 
 
-def one_of(*choices: str) -> BeforeValidator:
-    def check(value: Any) -> str:
-        if str(value).lower() not in choices:
-            raise ValueError(f"unknown value '{value}'{suggestion(str(value), choices)}")
-        return str(value).lower()
+def choose(value: Any, choices: tuple[str, ...]) -> str:
+    if str(value).lower() not in choices:
+        raise ValueError(f"unknown value '{value}'{suggestion(str(value), choices)}")
+    return str(value).lower()
 
-    return BeforeValidator(check)
+
+def one_of(*choices: str) -> BeforeValidator:
+    return BeforeValidator(lambda value: choose(value, choices))
 
 
 def _as_expression(value: Any) -> int | float | str:

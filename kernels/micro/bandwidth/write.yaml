@@ -1,0 +1,13 @@
+source: [bandwidth.cu, bandwidth.cl]
+kernel: stream_write
+defines: {WORDS_PER_THREAD: words_per_thread}
+params:
+  bandwidth_bytes: 64 MiB
+  threads: 256
+  words_per_thread: 1
+  blocks: max(bandwidth_bytes // (16 * threads * words_per_thread), 1)
+reference: reference.py
+grid: [blocks]
+block: [threads]
+args:
+  - {name: out, dtype: uint32, shape: [blocks * threads, 4], fill: zeros}

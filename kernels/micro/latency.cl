@@ -1,0 +1,31 @@
+// A pointer chase. Nodes hold addresses, so that nothing but the load lies between two loads.
+
+__kernel void link_nodes(__global char *nodes, __global const uint *order, uint count, uint stride) {
+    uint i = get_global_id(0);
+    if (i >= count) return;
+    *(__global ulong *)(nodes + (ulong)order[i] * stride) = (ulong)(nodes + (ulong)order[(i + 1) % count] * stride);
+}
+
+ulong follow(ulong node, uint steps) {
+#pragma unroll 32
+    for (uint i = 0; i < steps; i++) node = *(__global const ulong *)node;
+    return node;
+}
+
+ulong read_cycles(void) {
+    ulong cycles = 0;
+#ifdef HAS_PTX
+    __asm__ volatile("mov.u64 %0, %%clock64;" : "=l"(cycles) : : "memory");
+#endif
+    return cycles;
+}
+
+// state: the current node's offset, the steps taken so far, and the cycles of the timed steps.
+__kernel void chase(__global const char *nodes, __global ulong *state, uint warm_steps, uint timed_steps) {
+    ulong node = follow((ulong)nodes + state[0], warm_steps);
+    ulong start = read_cycles();
+    node = follow(node, timed_steps);
+    state[0] = node - (ulong)nodes;
+    state[2] = read_cycles() - start;
+    state[1] += warm_steps + timed_steps;
+}

@@ -1,0 +1,65 @@
+for experiment in study.all_experiments:
+
+    rule:
+        name:
+            f"{experiment}_tables"
+        input:
+            lambda wildcards, experiment=experiment: study.raw_files(wildcards.folder, experiment),
+        output:
+            study.table_files("results/{folder}", experiment),
+        log:
+            f"results/{{folder}}/logs/{experiment}_tables.log",
+        params:
+            experiment=experiment,
+            code=study.tables_code,
+        conda:
+            "../../environment.yml"
+        shell:
+            "{JOB:q} tables {params.experiment} results/{wildcards.folder:q} {input:q} 2> {log:q}"
+
+    rule:
+        name:
+            f"{experiment}_figures"
+        input:
+            study.table_files("results/{folder}", experiment),
+        output:
+            study.figure_files("results/{folder}", experiment),
+        log:
+            f"results/{{folder}}/logs/{experiment}_figures.log",
+        params:
+            experiment=experiment,
+            code=study.figures_code,
+        conda:
+            "../../environment.yml"
+        shell:
+            "{JOB:q} figures {params.experiment} results/{wildcards.folder:q} 2> {log:q}"
+
+
+rule summary:
+    input:
+        tables=study.all_tables(),
+        figures=study.all_figures(),
+    output:
+        "results/summary.txt",
+    log:
+        "results/logs/summary.log",
+    params:
+        code=study.figures_code,
+    conda:
+        "../../environment.yml"
+    shell:
+        "{JOB:q} summary {output:q} {input.tables:q} 2> {log:q}"
+
+
+rule verdict:
+    """Fails, in this run and in each later one, for as long as a measurement has failed."""
+    input:
+        "results/summary.txt",
+    output:
+        touch("results/.passed"),
+    log:
+        "results/logs/verdict.log",
+    conda:
+        "../../environment.yml"
+    shell:
+        "{JOB:q} verdict {input:q} 2> {log:q}"

@@ -1,0 +1,1 @@
+"""The `warplab` command, and the entry points of the workflow's jobs."""

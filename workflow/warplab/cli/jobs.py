@@ -1,0 +1,58 @@
+"""What the workflow's rules run. Each job imports only what it needs, as there are hundreds of them."""
+
+import sys
+from pathlib import Path
+
+from warplab.errors import WarplabError
+
+
+def measure(job_json: str, output: str) -> None:
+    from warplab.results.records import write_record
+    from warplab.study.job import Job
+
+    record = Job.from_json(job_json).run()
+    write_record(Path(output), record)
+    for row in record.unmeasured:
+        print(f"{row['status']}: {row['reason']}", file=sys.stderr)
+
+
+def tables(experiment: str, folder: str, *raw_files: str) -> None:
+    from warplab.results.records import read_record
+    from warplab.results.tables import build_tables, write_table
+
+    records = [read_record(Path(file)) for file in raw_files]
+    recorded = Path(folder).parent.name == "recorded"
+    for name, table in build_tables(experiment, Path(folder).name, records, recorded).items():
+        write_table(Path(folder, "tables"), name, table)
+
+
+def figures(experiment: str, folder: str) -> None:
+    from warplab.figures.render import render_figures
+
+    render_figures(experiment, Path(folder))
+
+
+def summary(output: str, *table_files: str) -> None:
+    from warplab.figures.summary import summarize
+    from warplab.results.files import write_text
+    from warplab.results.tables import read_table
+
+    paths = [Path(file) for file in table_files if file.endswith(".parquet")]
+    folders = dict.fromkeys(path.parents[1] for path in paths)
+    by_folder = {folder: {p.stem: read_table(p) for p in paths if p.parents[1] == folder} for folder in folders}
+    write_text(Path(output), summarize(by_folder))
+
+
+def verdict(summary_file: str) -> None:
+    from warplab.figures.summary import FAILURE_HEADING
+
+    if FAILURE_HEADING in Path(summary_file).read_text(encoding="utf-8").splitlines():
+        raise WarplabError(f"some measurements failed: see {summary_file}")
+
+
+if __name__ == "__main__":
+    try:
+        {job.__name__: job for job in (measure, tables, figures, summary, verdict)}[sys.argv[1]](*sys.argv[2:])
+    except WarplabError as error:
+        print(error, file=sys.stderr)
+        sys.exit(error.exit_status)

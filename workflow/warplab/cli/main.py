@@ -1,0 +1,41 @@
+"""The `warplab` command."""
+
+import json
+import sys
+
+import typer
+
+from warplab.cli.devices import devices
+from warplab.cli.experiments import fuse, single_workload_command
+from warplab.errors import WarplabError
+
+app = typer.Typer(
+    help="Run, specialize, fuse and trace your own CUDA and OpenCL kernels.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command()(devices)
+app.command("run", help="Check a kernel against its reference, and time it.")(single_workload_command("run"))
+app.command("specialize", help="Compile a kernel for the scalars and geometry of its launch.")(
+    single_workload_command("specialize")
+)
+app.command()(fuse)
+app.command("trace", help="Count basic blocks and source lines, and time the counting.")(
+    single_workload_command("trace")
+)
+
+
+def main() -> None:
+    try:
+        app()
+    except WarplabError as error:
+        if "--json" in sys.argv:
+            print(json.dumps({"status": error.status, "reason": str(error)}))
+        print(f"{'refused' if error.status == 'refused' else 'error'}: {error}", file=sys.stderr)
+        sys.exit(error.exit_status)
+
+
+if __name__ == "__main__":
+    main()

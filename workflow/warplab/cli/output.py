@@ -1,0 +1,85 @@
+"""Shows one command's result, as text or as JSON."""
+
+import json
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from warplab.results.records import FORMAT_VERSION, Record, Row
+
+_HOTTEST_LINES = 15
+
+
+def print_table(headers: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    table = Table(box=None, pad_edge=False)
+    for header in headers:
+        table.add_column(header, overflow="fold")
+    for row in rows:
+        # As Text, so that brackets in a name are not read as markup.
+        table.add_row(*map(Text, row))
+    Console(width=None if sys.stdout.isatty() else 200).print(table)
+
+
+def main_row(record: Record) -> Row:
+    """The row that the command is about: the best rewritten kernel where there are several."""
+    rows = record.tables[record.experiment]
+    return next((row for row in rows if row.get("best") and row["role"] == "rewritten"), rows[0])
+
+
+def print_json(record: Record) -> None:
+    result: dict[str, Any] = {"format_version": FORMAT_VERSION, "workload": record.workload, **main_row(record)}
+    if "variant" in result:
+        result["variants"] = record.tables[record.experiment]
+        del result["role"], result["best"]
+    if "trace_lines" in record.tables:
+        result |= {"lines": record.tables["trace_lines"], "blocks": record.tables["trace_blocks"]}
+    print(json.dumps({**result, "raw_samples": record.samples, "provenance": record.provenance}))
+
+
+def print_text(record: Record) -> None:
+    row = main_row(record)
+    if record.experiment == "run":
+        reference = "matches its reference" if row["reference"] == "matched" else "has no reference to check"
+        print(f"{record.workload} {reference}")
+        print(f"time {_estimate(row, 'time_us', 1)} us over {row['samples']} samples")
+        print(f"against itself {_estimate(row, 'self_ratio', 3)}")
+    elif record.experiment == "trace":
+        lines = sorted(record.tables["trace_lines"], key=lambda line: -line["count"])
+        print_table(
+            ["line", "count"], [[f"{n['file']}:{n['line']}", f"{n['count']:,}"] for n in lines[:_HOTTEST_LINES]]
+        )
+        if len(lines) > _HOTTEST_LINES:
+            print(f"and {len(lines) - _HOTTEST_LINES} more lines: --json gives all")
+        print(f"slowdown {_estimate(row, 'slowdown', 3)} from counting {row['basic_blocks']} basic blocks")
+    else:
+        print_table(["variant", "time (us)", "speedup"], [_variant_cells(r) for r in record.tables[record.experiment]])
+        print(f"speedup {_estimate(row, 'speedup', 3)} of '{row['variant']}' over the best baseline")
+    print("Brackets hold 95% intervals.")
+
+
+def _variant_cells(row: Row) -> list[str]:
+    if row["status"] != "ok":
+        return [row["variant"], row["status"], ""]
+    return [row["variant"], _estimate(row, "time_us", 1), _estimate(row, "speedup", 3)]
+
+
+def _estimate(row: Row, name: str, digits: int) -> str:
+    value, low, high = (f"{row[name + end]:.{digits}f}" for end in ("", "_low", "_high"))
+    return f"{value} [{low}, {high}]"
+
+
+def print_warnings(record: Record) -> None:
+    row = main_row(record)
+    warnings = [
+        row.get("warning"),
+        row.get("throttled") and "the device throttled while it was timed",
+        row.get("shared_device") and "another process used the device while it was timed",
+    ]
+    for warning in filter(None, warnings):
+        print(f"warning: {warning}", file=sys.stderr)
+    for other in record.unmeasured:
+        print(f"{other['status']}: {other['variant']}: {other['reason']}", file=sys.stderr)

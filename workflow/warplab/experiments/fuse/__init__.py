@@ -1,0 +1,1 @@
+"""How much faster are independent kernels when they run as one?"""

@@ -1,0 +1,1 @@
+"""What is this device really like?"""

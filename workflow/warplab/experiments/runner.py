@@ -1,0 +1,77 @@
+"""Runs one experiment in a child process, and makes a record of whatever came of it."""
+
+import importlib
+import time
+from dataclasses import asdict
+from typing import NamedTuple
+
+from warplab.errors import WarplabError
+from warplab.experiments.task import Outcome, Task, naming, unmeasured
+from warplab.measure.child import Child
+from warplab.results.provenance import code_hash, software
+from warplab.results.records import Record
+
+
+class Measurement(NamedTuple):
+    experiment: str
+    # Within this package; it has a function `measure`.
+    module: str
+
+
+# By the name of the table that gets its rows.
+MEASUREMENTS = {
+    "run": Measurement("run", "run"),
+    "micro_latency": Measurement("micro", "micro.latency"),
+    "micro_bandwidth": Measurement("micro", "micro.bandwidth"),
+    "specialize": Measurement("specialize", "specialize.experiment"),
+    "fuse": Measurement("fuse", "fuse.experiment"),
+    "trace": Measurement("trace", "trace.experiment"),
+}
+_SHARED_CODE = (
+    "workload",
+    "backends",
+    "measure",
+    "rewrite",
+    *(f"experiments/{module}.py" for module in ("task", "baseline", "contest")),
+)
+
+
+def measuring_code_hash(table: str) -> str:
+    """Of the code that can change this table's numbers, and no other."""
+    experiment = MEASUREMENTS[table].experiment
+    own = "experiments/run.py" if experiment == "run" else f"experiments/{experiment}"
+    return code_hash(*_SHARED_CODE, own, *(["instrument"] if experiment == "trace" else []))
+
+
+def run_task(table: str, workload: str, task: Task) -> tuple[Record, WarplabError | None]:
+    """The record, and the error if nothing could be measured. That error is a row of the record too."""
+    child = Child(_measure, table, task, time_limit_s=task.settings.time_limit_s)
+    started = time.time()
+    try:
+        outcome, failure = child.run(), None
+    except WarplabError as error:
+        outcome, failure = Outcome({table: [unmeasured(error)]}), error
+    record = make_record(table, workload, task, outcome)
+    record.provenance |= {"started": started, "device_held": child.device_held, "finished": time.time()}
+    return record, failure
+
+
+def make_record(table: str, workload: str, task: Task, outcome: Outcome) -> Record:
+    provenance = {
+        "device": asdict(task.device),
+        "preset": task.preset,
+        "settings": asdict(task.settings),
+        "compiler_options": task.compiler_options,
+        # As text, since JSON has no infinity.
+        "params": {
+            name: {key: repr(value) for key, value in params.items()} for name, params in outcome.params.items()
+        },
+        "code": measuring_code_hash(table),
+        **software(),
+    }
+    return Record(MEASUREMENTS[table].experiment, workload, outcome.tables, outcome.samples, provenance)
+
+
+def _measure(table: str, task: Task) -> Outcome:
+    with naming(", ".join(str(subject.path) for subject in task.subjects)):
+        return importlib.import_module(f"{__package__}.{MEASUREMENTS[table].module}").measure(task)

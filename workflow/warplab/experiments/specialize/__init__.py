@@ -1,0 +1,1 @@
+"""How much faster is a kernel compiled for the arguments and geometry of its launch?"""

@@ -1,0 +1,1 @@
+"""What happened inside the kernel, and what did finding out cost?"""

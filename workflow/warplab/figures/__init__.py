@@ -1,0 +1,1 @@
+"""Figures and the closing summary. They read tables, and never a device."""

@@ -1,0 +1,108 @@
+"""A row for each workload, with a dot and its 95% interval for each series."""
+
+import textwrap
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLocator
+
+from warplab.figures.style import COLOURS, GREY, MARKERS, new_figure
+from warplab.measure.statistics import geometric_mean
+
+_ROW_INCHES = 0.135
+_FRAME_INCHES = 0.95
+_MAX_LABEL_CHARS = 28
+_MEAN_LABEL = "geometric mean"
+
+
+def rows_figure(table: pd.DataFrame, extra_rows: int = 0) -> Figure:
+    return new_figure(table, _FRAME_INCHES + _ROW_INCHES * (table["workload"].nunique() + extra_rows))
+
+
+def draw_rows(axes: Axes, table: pd.DataFrame, column: str, series: Mapping[str, pd.DataFrame], mean: bool) -> None:
+    """`table` gives the rows. A row with no dot shows its status instead."""
+    names = list(dict.fromkeys(table["workload"]))
+    drawn: set[str] = set()
+    for index, (label, rows) in enumerate(series.items()):
+        rows = rows[rows["status"] == "ok"]
+        drawn.update(rows["workload"])
+        offset = (index - (len(series) - 1) / 2) * 0.18
+        positions = [names.index(name) + offset for name in rows["workload"]]
+        arms = [rows[column] - rows[f"{column}_low"], rows[f"{column}_high"] - rows[column]]
+        colour, marker = COLOURS[index], MARKERS[index]
+        axes.errorbar(rows[column], positions, xerr=arms, fmt=marker, color=colour, elinewidth=0.7, label=label)
+        if mean and len(rows):
+            axes.plot(geometric_mean(list(rows[column])), len(names) + offset, marker, color=colour)
+    for name in set(names) - drawn:
+        status = table.loc[table["workload"] == name, "status"].iloc[-1]
+        axes.text(0.02, names.index(name), status, transform=axes.get_yaxis_transform(), va="center", color=GREY)
+    labels = [_label(table[table["workload"] == name], name) for name in names] + [_MEAN_LABEL] * mean
+    axes.set_yticks(range(len(labels)), labels)
+    axes.set_ylim(len(labels) - 0.4, -0.6)
+    axes.tick_params(axis="y", length=0)
+    axes.grid(axis="both")
+    if mean:
+        axes.get_yticklabels()[-1].set_fontweight("bold")
+        axes.axhline(len(names) - 0.5, color=GREY, linewidth=0.5)
+
+
+def _label(rows: pd.DataFrame, name: str) -> str:
+    short = name if len(name) <= _MAX_LABEL_CHARS else name[: _MAX_LABEL_CHARS - 1] + "…"
+    return short + " *" * is_disturbed(rows)
+
+
+def is_disturbed(rows: pd.DataFrame) -> bool:
+    return bool(rows["throttled"].any() or rows["shared_device"].any())
+
+
+def label_axis(figure: Figure, table: pd.DataFrame, text: str) -> None:
+    """Centred on the figure, as long names leave the axes too narrow for it."""
+    note = "\n* throttled, or shared with another process" if is_disturbed(table) else ""
+    figure.supxlabel(textwrap.fill(text, 62) + note, fontsize=7)
+
+
+def ratio_axis(axes: Axes) -> None:
+    """Logarithmic, so that a half and a double lie equally far from the line at 1."""
+    axes.set_xscale("log")
+    axes.axvline(1.0, color="black", linewidth=0.7)
+    low, high = axes.get_xlim()
+    low, high = min(low, 0.97), max(high, 1.03)
+    axes.set_xlim(low, high)
+    plain_log_ticks(axes, _ticks(low, high))
+
+
+def _ticks(low: float, high: float) -> list[float]:
+    if high / low < 2.5:
+        return [
+            float(tick) for tick in MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(low, high) if low <= tick <= high
+        ]
+    if high / low < 6:
+        return [tick for tick in (0.2, 0.3, 0.5, 0.7, 1, 1.5, 2, 3, 5) if low <= tick <= high]
+    step = int(np.ceil(np.log2(high / low) / 6))
+    return [2.0**power for power in range(-20 * step, 20 * step, step) if low <= 2.0**power <= high]
+
+
+def plain_log_ticks(axes: Axes, ticks: Sequence[float]) -> None:
+    axes.xaxis.set_major_locator(FixedLocator(ticks))
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.3g}"))
+    axes.xaxis.set_minor_locator(NullLocator())
+
+
+def ratio_figure(table: pd.DataFrame, column: str, series: Mapping[str, pd.DataFrame], axis_label: str) -> Figure:
+    has_legend = len(series) > 1
+    figure = rows_figure(table, extra_rows=1 + has_legend)
+    axes = figure.subplots()
+    draw_rows(axes, table, column, series, mean=True)
+    ratio_axis(axes)
+    label_axis(figure, table, axis_label)
+    if has_legend:
+        place = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0.1}
+        axes.legend(ncols=len(series), handletextpad=0.2, columnspacing=0.7, handlelength=1.2, **place)  # type: ignore[call-overload]
+    return figure
+
+
+def by_variant(rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    return {str(name): group for name, group in rows.groupby("variant", sort=False)}

@@ -1,0 +1,63 @@
+"""The text that ends a run: headline numbers, and every row that was not measured."""
+
+import textwrap
+from collections.abc import Mapping
+from pathlib import Path
+
+import pandas as pd
+
+from warplab.figures.style import device_caption
+from warplab.measure.statistics import geometric_mean
+from warplab.results.records import FAILED_STATUSES
+
+FAILURE_HEADING = "FAILED"
+_REASON_CHARS = 400
+
+
+def summarize(tables: Mapping[Path, Mapping[str, pd.DataFrame]]) -> str:
+    """`tables` are by their device's folder and their name."""
+    lines, failures = [], []
+    for folder, by_name in tables.items():
+        with_status = {name: table for name, table in by_name.items() if "status" in table and len(table)}
+        lines += [device_caption(next(iter(with_status.values()))), f"  tables and figures: {folder}/"]
+        for name, table in with_status.items():
+            lines.append(f"  {name}: {headline(name, table)}")
+            for row in table[table["status"] != "ok"].to_dict("records"):
+                variant = f" ({row['variant']})" if pd.notna(row.get("variant")) else ""
+                text = f"{name} of {row['workload']}{variant}: {textwrap.shorten(row['reason'], _REASON_CHARS)}"
+                if row["status"] in FAILED_STATUSES and not row["recorded"]:
+                    failures.append(f"  {row['device']}: {row['status']}: {text}")
+                else:
+                    lines.append(f"    {row['status']}: {text}")
+            if "throttled" in table and (marked := (table["throttled"] | table["shared_device"]).sum()):
+                lines.append(f"    {marked} of {len(table)} rows were taken on a throttled or shared device")
+        lines.append("")
+    if failures:
+        lines += [
+            FAILURE_HEADING,
+            *failures,
+            "Each is measured again once its files change, or its raw file is deleted.",
+        ]
+    return "\n".join(lines).rstrip() + "\n"
+
+
+def headline(name: str, table: pd.DataFrame) -> str:
+    rows = table[table["status"] == "ok"]
+    if rows.empty:
+        return "nothing measured"
+    share = f"{rows['workload'].nunique()} of {table['workload'].nunique()}"
+    if name == "run":
+        matched = (rows["reference"] == "matched").sum()
+        return f"{share} ran, {matched} matched a reference; against itself {_span(rows['self_ratio'], 3)}"
+    if name == "micro_latency":
+        unit = "cycles" if rows["latency_cycles"].notna().any() else "ns"
+        return f"{_span(rows[f'latency_{unit}'], 1)} {unit}"
+    if name == "micro_bandwidth":
+        return ", ".join(f"{row.workload} {row.bandwidth_gb_s:.0f}" for row in rows.itertuples()) + " GB/s"
+    column = "slowdown" if name == "trace" else "speedup"
+    values = rows[column] if name == "trace" else rows.loc[rows["best"] & (rows["role"] == "rewritten"), column]
+    return f"{column} {geometric_mean(list(values)):.2f}x (geometric mean of {share}; {_span(values, 2)})"
+
+
+def _span(values: pd.Series, digits: int) -> str:
+    return f"{values.min():.{digits}f} to {values.max():.{digits}f}"

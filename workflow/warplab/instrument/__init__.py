@@ -1,0 +1,1 @@
+"""Probes that observe a kernel from the inside."""

@@ -1,0 +1,1 @@
+"""Raw records, the tables made from them, and their provenance."""

@@ -1,0 +1,51 @@
+"""What a reader needs in order to trust or repeat a measurement."""
+
+import hashlib
+import importlib.metadata
+import os
+import platform
+import subprocess
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+_PACKAGE_ROOT = Path(__file__).parents[1]
+_DISTRIBUTIONS = (
+    *("warplab", "numpy", "snakemake", "pyopencl", "libclang", "pcpp", "cupy-cuda12x", "cupy-cuda13x", "cuda-bindings"),
+    *("nvidia-cuda-nvrtc", "nvidia-cuda-nvrtc-cu12", "nvidia-cuda-nvcc", "nvidia-cuda-nvcc-cu12"),
+)
+
+
+def file_hashes(paths: Iterable[Path]) -> dict[str, str]:
+    hashes = {}
+    for path in paths:
+        with path.open("rb") as file:
+            hashes[str(path)] = hashlib.file_digest(file, "sha256").hexdigest()
+    return hashes
+
+
+@cache
+def code_hash(*parts: str) -> str:
+    """Of these modules and packages of warplab. Snakemake does not see imports, so rules carry this instead."""
+    roots = [_PACKAGE_ROOT / part for part in parts]
+    files = [file for root in roots for file in (sorted(root.rglob("*.*")) if root.is_dir() else [root])]
+    hashes = file_hashes(file for file in files if file.suffix in (".py", ".jinja", ".cu", ".cl"))
+    return hashlib.sha256("".join(hashes.values()).encode()).hexdigest()[:16]
+
+
+def software() -> dict[str, Any]:
+    versions = {"python": platform.python_version()}
+    for name in _DISTRIBUTIONS:
+        with suppress(importlib.metadata.PackageNotFoundError):
+            versions[name] = importlib.metadata.version(name)
+    return {"commit": os.environ.get("WARPLAB_COMMIT") or _commit(), "versions": versions}
+
+
+def _commit() -> str | None:
+    command = ["git", "--no-optional-locks", "describe", "--always", "--abbrev=40", "--exclude=*", "--dirty"]
+    try:
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
+    except (OSError, subprocess.CalledProcessError):
+        return None

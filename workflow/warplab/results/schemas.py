@@ -1,0 +1,69 @@
+"""The columns of every table, with their pandas types. docs/results.md says what they mean."""
+
+Schema = dict[str, str]
+
+_TEXT, _INTEGER, _NUMBER, _FLAG = "string", "Int64", "float64", "boolean"
+
+
+def _estimate(name: str) -> Schema:
+    return dict.fromkeys((name, f"{name}_low", f"{name}_high"), _NUMBER)
+
+
+_DEVICE = {"device": _TEXT, "device_name": _TEXT, "device_kind": _TEXT, "api": _TEXT, "recorded": _FLAG}
+_STATUS = {"status": _TEXT, "reason": _TEXT, "warning": _TEXT}
+_CONDITIONS = {"throttled": _FLAG, "shared_device": _FLAG, "clock_mhz_min": _INTEGER, "clock_mhz_max": _INTEGER}
+_TIMED = {**_estimate("time_us"), "samples": _INTEGER, **_CONDITIONS, **_STATUS}
+_VARIANT = {"workload": _TEXT, "variant": _TEXT, "role": _TEXT, "best": _FLAG, **_estimate("speedup"), **_TIMED}
+_SAMPLES = {"workload": _TEXT, "variant": _TEXT, "phase": _TEXT, "round": _INTEGER, "elapsed_ns": _INTEGER}
+
+_COLUMNS: dict[str, dict[str, Schema]] = {
+    "run": {"run": {"workload": _TEXT, "reference": _TEXT, **_estimate("self_ratio"), **_TIMED}},
+    "micro": {
+        "micro_latency": {
+            "workload": _TEXT,
+            "working_set_bytes": _INTEGER,
+            "stride_bytes": _INTEGER,
+            **_estimate("latency_ns"),
+            **_estimate("latency_cycles"),
+            "samples": _INTEGER,
+            **_CONDITIONS,
+            **_STATUS,
+        },
+        "micro_bandwidth": {
+            "workload": _TEXT,
+            "bytes_moved": _INTEGER,
+            **_estimate("bandwidth_gb_s"),
+            "datasheet_gb_s": _NUMBER,
+            **_TIMED,
+        },
+    },
+    "specialize": {"specialize": _VARIANT},
+    "fuse": {"fuse": _VARIANT},
+    "trace": {
+        "trace": {
+            "workload": _TEXT,
+            "build": _TEXT,
+            "basic_blocks": _INTEGER,
+            **_estimate("slowdown"),
+            "original_us": _NUMBER,
+            **_TIMED,
+        },
+        "trace_blocks": {
+            "workload": _TEXT,
+            "build": _TEXT,
+            "function": _TEXT,
+            "block": _INTEGER,
+            "file": _TEXT,
+            "line": _INTEGER,
+            "count": _INTEGER,
+        },
+        "trace_lines": {"workload": _TEXT, "build": _TEXT, "file": _TEXT, "line": _INTEGER, "count": _INTEGER},
+    },
+}
+
+EXPERIMENTS = tuple(_COLUMNS)
+
+
+def tables_of(experiment: str) -> dict[str, Schema]:
+    tables = {**_COLUMNS[experiment], f"{experiment}_samples": _SAMPLES}
+    return {name: {**_DEVICE, **columns} for name, columns in tables.items()}

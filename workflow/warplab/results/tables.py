@@ -1,0 +1,76 @@
+"""Gathers raw records into tables, and stores them as Parquet and CSV."""
+
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import pandas as pd
+import pyarrow
+import pyarrow.parquet
+
+from warplab.errors import BadInput
+from warplab.results.files import write_text, writing
+from warplab.results.records import FORMAT_VERSION, Record, Row, check_version
+from warplab.results.schemas import tables_of
+
+_METADATA_KEY = b"warplab"
+
+
+def build_tables(experiment: str, device: str, records: Sequence[Record], recorded: bool) -> dict[str, pd.DataFrame]:
+    """Every table of the experiment. Each one's `attrs` hold the format version and the provenance of each job."""
+    provenance = {record.workload: record.provenance for record in records}
+    tables = {}
+    for name, schema in tables_of(experiment).items():
+        rows = [
+            {**_identity(record, device, recorded), **row}
+            for record in records
+            for row in (_sample_rows(record) if name.endswith("_samples") else record.tables.get(name, []))
+        ]
+        tables[name] = pd.DataFrame(
+            {column: pd.Series([r.get(column) for r in rows], dtype=dtype) for column, dtype in schema.items()}
+        )
+        tables[name].attrs = {"format_version": FORMAT_VERSION, "provenance": provenance}
+    return tables
+
+
+def _identity(record: Record, device: str, recorded: bool) -> Row:
+    info = record.provenance["device"]
+    return {
+        "device": device,
+        "device_name": info["name"],
+        "device_kind": info["kind"],
+        "api": info["api"],
+        "recorded": recorded,
+        "workload": record.workload,
+    }
+
+
+def _sample_rows(record: Record) -> Iterator[Row]:
+    for series in record.samples:
+        for index, elapsed_ns in enumerate(series["elapsed_ns"]):
+            yield {"variant": series["variant"], "phase": series["phase"], "round": index, "elapsed_ns": elapsed_ns}
+
+
+def write_table(folder: Path, name: str, table: pd.DataFrame) -> None:
+    plain = table.copy()
+    plain.attrs = {}
+    arrow = pyarrow.Table.from_pandas(plain, preserve_index=False)
+    arrow = arrow.replace_schema_metadata({**arrow.schema.metadata, _METADATA_KEY: json.dumps(table.attrs)})
+    with writing(folder / f"{name}.parquet") as file:
+        pyarrow.parquet.write_table(arrow, file)
+    for column in plain.columns[plain.dtypes == "string"]:
+        # A spreadsheet would run these as formulas.
+        plain[column] = plain[column].str.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
+    write_text(folder / f"{name}.csv", plain.to_csv(index=False, float_format="%.6g"))
+
+
+def read_table(path: Path) -> pd.DataFrame:
+    try:
+        arrow = pyarrow.parquet.read_table(path)
+        attrs = json.loads(arrow.schema.metadata[_METADATA_KEY])
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise BadInput(f"{path}: not a table of warplab ({error})") from None
+    check_version(path, attrs["format_version"])
+    table: pd.DataFrame = arrow.to_pandas()
+    table.attrs = attrs
+    return table

@@ -1,0 +1,1 @@
+"""Two kernel editors behind one interface: CUDA is edited as PTX, OpenCL C as source."""

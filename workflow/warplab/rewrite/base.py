@@ -1,0 +1,101 @@
+"""The interface of both editors. What an editor cannot do safely it refuses, naming the construct and its line."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, Protocol, Self
+
+import numpy as np
+
+from warplab.backends.base import Kernel
+from warplab.rewrite.layout import BlockLayout
+from warplab.workload.model import Geometry
+
+
+class Location(NamedTuple):
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """`dtype` is a scalar's own type or a pointer's element type, and None where it is no plain number.
+
+    Hand-written PTX says only how large a parameter is: its kind is `bits`.
+    """
+
+    declaration: str
+    kind: Literal["pointer", "local", "scalar", "bits", "other"]
+    dtype: np.dtype | None = None
+    nbytes: int | None = None
+
+
+@dataclass(frozen=True)
+class BasicBlock:
+    index: int
+    function: str
+    location: Location | None
+    # False if a thread adds at most one visit between a probe's `begin` and `end`.
+    repeats: bool
+    # The source lines whose first statement begins each time that this block does.
+    lines: tuple[Location, ...]
+
+
+class Probe(Protocol):
+    """Code in the editor's own language, to run at every basic block.
+
+    It reaches the kernel's new last parameter, a pointer to 64-bit words, as `warplab_buffer` (PTX: `%warplab_buffer`).
+    In PTX, `begin` and `end` enclose each function and get its blocks. In OpenCL C they enclose the kernel and get all
+    blocks; `begin` declares `ulong warplab_state[]`, which is handed on to every helper function.
+    """
+
+    def definitions(self) -> str: ...
+
+    def begin(self, blocks: Sequence[BasicBlock]) -> str: ...
+
+    def visit(self, block: BasicBlock) -> str: ...
+
+    def end(self, blocks: Sequence[BasicBlock]) -> str: ...
+
+
+class Editor(ABC):
+    """Edits one kernel. Edits add up, and `finish` returns the result."""
+
+    # The compute capability times ten that inserted PTX may assume; None where the device runs no PTX.
+    ptx_target: int | None
+
+    @abstractmethod
+    def parameters(self) -> list[Parameter]: ...
+
+    @abstractmethod
+    def bind_parameter(self, index: int, value: np.generic) -> None:
+        """Makes a scalar parameter a constant, bit for bit. It stays in the signature."""
+
+    @abstractmethod
+    def bind_geometry(self, geometry: Geometry) -> None:
+        """Makes the sizes of block and grid constants, in helper functions too."""
+
+    @abstractmethod
+    def require_block(self, geometry: Geometry) -> None:
+        """Tells the compiler the block's size, so that it keeps to the registers that such a block may have."""
+
+    @abstractmethod
+    def basic_blocks(self) -> list[BasicBlock]:
+        """Those of the kernel and of every function that it may call."""
+
+    @abstractmethod
+    def insert_probe(self, probe: Probe) -> None: ...
+
+    @abstractmethod
+    def finish(self) -> Kernel: ...
+
+    @classmethod
+    @abstractmethod
+    def merge(cls, parts: Sequence[Self], layout: BlockLayout) -> Kernel:
+        """One kernel that runs each part in its own blocks, and takes all their parameters in order.
+
+        It uses the editors up. Each part sees the ids and sizes of its own launch.
+        """

@@ -1,0 +1,1 @@
+"""Preprocesses, parses and edits OpenCL C."""

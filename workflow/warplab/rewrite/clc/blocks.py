@@ -1,0 +1,150 @@
+"""Finds the basic blocks of OpenCL C, and puts probes in them.
+
+A block is a run of statements that always begin together. `&&`, `||` and `?:` stay inside their statement.
+"""
+
+from dataclasses import dataclass, field
+
+from clang.cindex import Cursor, CursorKind
+
+from warplab.rewrite.base import BasicBlock, Location, Probe
+from warplab.rewrite.clc.program import Function, Program
+
+_LABELS = (CursorKind.LABEL_STMT, CursorKind.CASE_STMT, CursorKind.DEFAULT_STMT)
+_LOOPS = (CursorKind.FOR_STMT, CursorKind.WHILE_STMT, CursorKind.DO_STMT)
+# As words, so that a jump out of a statement expression ends a block too.
+_JUMPS = {"return", "break", "continue", "goto"}
+_EXIT_LABEL = "warplab_exit"
+
+
+@dataclass
+class _Span:
+    function: Function
+    first_token: int
+    repeats: bool
+    lines: list[Location] = field(default_factory=list)
+
+
+class BlockFinder:
+    def __init__(self, program: Program) -> None:
+        self._program = program
+        self._document = program.document
+        self._spans: list[_Span] = []
+        # The first and last tokens of bodies that need braces before they can hold a probe as well.
+        self._bare_bodies: list[tuple[int, int]] = []
+        self._last_location: Location | None = None
+        for function in sorted(program.definitions, key=lambda function: function.first):
+            self._function = function
+            has_goto = "goto" in self._document.words[function.body.start : function.body.stop]
+            body = next(child for child in function.cursor.get_children() if child.kind == CursorKind.COMPOUND_STMT)
+            self._visit(body, None, repeats=has_goto or function is not program.entry)
+        self.blocks = [
+            BasicBlock(index, span.function.name, self._location(span.first_token), span.repeats, tuple(span.lines))
+            for index, span in enumerate(self._spans)
+        ]
+
+    def _location(self, index: int) -> Location:
+        return self._document.tokens[index].location
+
+    def _visit(self, statement: Cursor, span: _Span | None, repeats: bool) -> _Span | None:
+        """Returns the block that the next statement continues, if it begins whenever this one does."""
+        if statement.kind == CursorKind.COMPOUND_STMT:
+            for child in statement.get_children():
+                span = self._visit(child, span, repeats)
+            return span
+        if statement.kind in _LABELS:
+            return self._visit(list(statement.get_children())[-1], None, repeats)
+        if statement.kind == CursorKind.NULL_STMT:
+            return span
+        first = self._first_token(statement)
+        if span is None:
+            span = _Span(self._function, first, repeats)
+            self._spans.append(span)
+        if self._location(first) != self._last_location:
+            self._last_location = self._location(first)
+            span.lines.append(self._last_location)
+        statement = _without_attributes(statement)
+        bodies = _bodies(statement)
+        for body in bodies:
+            if body.kind != CursorKind.COMPOUND_STMT:
+                self._bare_bodies.append((self._first_token(body), self._last_token(body)))
+            self._visit(body, None, repeats or statement.kind in _LOOPS)
+        if bodies or _JUMPS.intersection(self._document.words[first : self._last_token(statement)]):
+            return None
+        return span
+
+    def _first_token(self, statement: Cursor) -> int:
+        """An extent can leave out attributes and qualifiers that lead a statement."""
+        index = self._program.first_token(statement)
+        words = self._document.words
+        while words[index - 2 : index] == [")", ")"] or words[index - 1] == "__extension__":
+            start = next(
+                (i for i in range(index - 1, -1, -1) if words[i] in ("__attribute__", "__extension__", ";")), 0
+            )
+            if words[start] == ";" or (
+                words[start] == "__attribute__" and self._document.closing(start + 1) != index - 1
+            ):
+                break
+            index = start
+        return index
+
+    def _last_token(self, statement: Cursor) -> int:
+        statement = _without_attributes(statement)
+        first = self._program.first_token(statement)
+        if statement.kind == CursorKind.COMPOUND_STMT:
+            return self._document.closing(first)
+        if statement.kind == CursorKind.DO_STMT:
+            return self._document.find(";", self._last_token(_bodies(statement)[0]) + 1)
+        if statement.kind in _LABELS or _bodies(statement):
+            return self._last_token(list(statement.get_children())[-1])
+        return self._document.find(";", first)
+
+    def insert_probe(self, probe: Probe) -> None:
+        program, document, entry = self._program, self._document, self._program.entry
+        assert entry.open_brace is not None
+        program.preamble.append(probe.definitions())
+        document.insert_at_block_start(entry.open_brace, probe.begin(self.blocks))
+        for first, last in self._bare_bodies:
+            document.insert_before_statement(first, "{")
+            document.insert_after(last, "}")
+        for block, span in zip(self.blocks, self._spans, strict=True):
+            document.insert_before_statement(span.first_token, probe.visit(block))
+        self._leave_through_exit_label()
+        document.insert_before(entry.last, f"{_EXIT_LABEL}:; {probe.end(self.blocks)}")
+        program.append_parameter(entry, "__global ulong *warplab_buffer")
+        self._hand_state_to_helpers()
+
+    def _leave_through_exit_label(self) -> None:
+        document = self._document
+        for index in self._program.entry.body:
+            if document.words[index] == "return":
+                # `return f();` is allowed where f returns nothing.
+                document.replace(index, "{")
+                document.replace(document.find(";", index), f"; goto {_EXIT_LABEL}; }}")
+
+    def _hand_state_to_helpers(self) -> None:
+        program, document = self._program, self._document
+        for helper in program.helpers:
+            program.make_ordinary(helper)
+            program.append_parameter(helper, "__private ulong *warplab_state")
+        names = {helper.name for helper in program.helpers}
+        for function in program.definitions:
+            for index in program.calls(function, names):
+                # An overload of a built-in function shares its name with functions that take no state.
+                if program.cursor_at(index).referenced.get_definition() is not None:
+                    close = document.closing(index + 1)
+                    document.insert_before(close, ", " * (close > index + 2) + "warplab_state")
+
+
+def _without_attributes(statement: Cursor) -> Cursor:
+    return list(statement.get_children())[-1] if statement.kind == CursorKind.UNEXPOSED_STMT else statement
+
+
+def _bodies(statement: Cursor) -> list[Cursor]:
+    """The statements that this one controls."""
+    if statement.kind not in (*_LOOPS, CursorKind.IF_STMT, CursorKind.SWITCH_STMT):
+        return []
+    children = list(statement.get_children())
+    if statement.kind == CursorKind.IF_STMT:
+        return children[1:]
+    return children[:1] if statement.kind == CursorKind.DO_STMT else children[-1:]

@@ -1,0 +1,84 @@
+"""The editor interface, on OpenCL C source."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from warplab.backends.base import Kernel
+from warplab.rewrite.base import BasicBlock, Editor, Parameter, Probe
+from warplab.rewrite.clc import ids
+from warplab.rewrite.clc.blocks import BlockFinder
+from warplab.rewrite.clc.merge import merge_programs
+from warplab.rewrite.clc.preprocess import MacroQuery
+from warplab.rewrite.clc.program import Program
+from warplab.rewrite.layout import BlockLayout
+from warplab.rewrite.signature import parameter_of_type
+from warplab.workload.model import Geometry
+
+_INTEGER_NAMES = {1: "char", 2: "short", 4: "int", 8: "long"}
+_FLOAT_NAMES = {2: "half", 4: "float", 8: "double"}
+
+
+class ClcEditor(Editor):
+    def __init__(self, kernel: Kernel, architecture: str | None, query_macros: MacroQuery) -> None:
+        self.ptx_target = int(architecture.removeprefix("sm_")) if architecture else None
+        self._program = Program(kernel, architecture is not None, query_macros)
+
+    def parameters(self) -> list[Parameter]:
+        program = self._program
+        parameters = []
+        for tokens, cursor in zip(
+            program.parameter_ranges(program.entry), program.entry.cursor.get_arguments(), strict=True
+        ):
+            c_type = cursor.type.get_canonical()
+            # `float a[]` is a pointer.
+            spelling = c_type.spelling.partition("[")[0] + "*" * ("[" in c_type.spelling and "*" not in c_type.spelling)
+            declaration = " ".join(program.document.words[tokens.start : tokens.stop]).replace("* ", "*")
+            parameters.append(parameter_of_type(spelling, declaration, c_type.get_size()))
+        return parameters
+
+    def bind_parameter(self, index: int, value: np.generic) -> None:
+        if self.parameters()[index].kind != "scalar":
+            return
+        program, entry = self._program, self._program.entry
+        assert entry.open_brace is not None
+        # A variable in the parameter's place, as the kernel may assign to it.
+        declaration = program.document.text(program.parameter_ranges(entry)[index])
+        program.document.insert_at_block_start(entry.open_brace, f"{declaration} = {_literal(value)};")
+        name_index = program.index_at(list(entry.cursor.get_arguments())[index].location)
+        program.document.replace(name_index, f"warplab_unread{index}")
+
+    def bind_geometry(self, geometry: Geometry) -> None:
+        ids.bind_sizes(self._program, geometry)
+        self.require_block(geometry)
+
+    def require_block(self, geometry: Geometry) -> None:
+        program, entry = self._program, self._program.entry
+        if not any("reqd_work_group_size" in word for word in program.document.words[entry.first : entry.open_brace]):
+            program.document.insert_before(entry.name_index, f"__attribute__((reqd_work_group_size{geometry.block}))")
+
+    @cached_property
+    def _finder(self) -> BlockFinder:
+        return BlockFinder(self._program)
+
+    def basic_blocks(self) -> list[BasicBlock]:
+        return self._finder.blocks
+
+    def insert_probe(self, probe: Probe) -> None:
+        self._finder.insert_probe(probe)
+
+    def finish(self) -> Kernel:
+        return self._program.finish()
+
+    @classmethod
+    def merge(cls, parts: Sequence[Self], layout: BlockLayout) -> Kernel:
+        # OpenCL wants every work-item at a barrier, but NVIDIA's hardware does not wait for those that have ended.
+        return merge_programs([part._program for part in parts], layout, parts[0].ptx_target is not None)
+
+
+def _literal(value: np.generic) -> str:
+    size, bits = value.dtype.itemsize, int.from_bytes(value.tobytes(), "little")
+    unsigned = f"(u{_INTEGER_NAMES[size]}){bits:#x}UL"
+    return f"as_{_FLOAT_NAMES[size]}({unsigned})" if value.dtype.kind == "f" else f"({_INTEGER_NAMES[size]}){unsigned}"

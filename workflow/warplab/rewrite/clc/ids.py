@@ -1,0 +1,27 @@
+"""Replaces the built-in functions through which a kernel learns its ids and sizes."""
+
+from pathlib import Path
+from typing import Any
+
+from warplab.backends.templates import load_template
+from warplab.rewrite.clc.program import Program
+from warplab.rewrite.layout import Share
+from warplab.workload.model import Geometry
+
+_SIZES = ("get_work_dim", "get_local_size", "get_enqueued_local_size", "get_num_groups", "get_global_size")
+_IDS = ("get_local_id", "get_group_id", "get_global_id", "get_local_linear_id", "get_global_linear_id")
+
+
+def templates() -> Any:
+    return load_template(Path(__file__).parent / "ids.cl.jinja").module
+
+
+def bind_sizes(program: Program, geometry: Geometry) -> None:
+    prefix = "warplab_bound_"
+    program.preamble.append(templates().bound(prefix, geometry))
+    program.redirect_calls({name: prefix + name for name in _SIZES})
+
+
+def virtualize(program: Program, prefix: str, share: Share, merged: Geometry) -> None:
+    program.preamble.append(templates().virtual(prefix, share, merged))
+    program.redirect_calls({name: prefix + name for name in (*_SIZES, *_IDS)})

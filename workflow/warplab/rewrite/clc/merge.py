@@ -1,0 +1,172 @@
+"""Merges several OpenCL kernels into one whose work-groups each run one of them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from clang.cindex import Cursor, CursorKind, TypeKind
+
+from warplab.backends.base import Kernel
+from warplab.errors import Refusal
+from warplab.rewrite.clc import ids
+from warplab.rewrite.clc.program import Program
+from warplab.rewrite.layout import THREADS_THAT_ALWAYS_FIT, BlockLayout, Share
+
+MERGED_NAME = "warplab_fused"
+_WHOLE_GROUP_BARRIERS = ("barrier", "work_group_barrier")
+_WHOLE_GROUP_FUNCTIONS = re.compile(r"async_work_group_\w+|wait_group_events|(work|sub)_group_\w+|get_num_sub_groups")
+_NAMED_TYPES = (CursorKind.STRUCT_DECL, CursorKind.UNION_DECL, CursorKind.ENUM_DECL, CursorKind.ENUM_CONSTANT_DECL)
+
+
+@dataclass
+class _Part:
+    """What the merged kernel needs in order to call one part."""
+
+    share: Share
+    prefix: str
+    function: str = ""
+    parameters: list[str] = field(default_factory=list)
+    arguments: list[str] = field(default_factory=list)
+    local_declarations: list[str] = field(default_factory=list)
+
+
+def merge_programs(programs: Sequence[Program], layout: BlockLayout, exit_releases_barriers: bool) -> Kernel:
+    if len({program.kernel.source.options for program in programs}) > 1:
+        raise Refusal("options: the kernels have different compiler options, and one program can have only one set")
+    parts, texts = [], []
+    for index, (program, share) in enumerate(zip(programs, layout.shares, strict=True)):
+        if share.geometry.block_threads < layout.geometry.block_threads:
+            _refuse_whole_group_calls(program, share, layout, exit_releases_barriers)
+        parts.append(_Part(share, f"warplab{index}_"))
+        _turn_into_function(program, parts[-1], f"part{index}_")
+        ids.virtualize(program, parts[-1].prefix, share, layout.geometry)
+        texts.append(program.finish().code)
+        if any("FP_CONTRACT" in word for word in program.document.words):
+            texts.append("#pragma OPENCL FP_CONTRACT DEFAULT")
+    requires_block = layout.geometry.block_threads > THREADS_THAT_ALWAYS_FIT
+    texts += ['#line 1 "fused"', ids.templates().merged_kernel(MERGED_NAME, parts, layout.geometry, requires_block)]
+    return replace(programs[0].finish(), code="\n".join(texts), name=MERGED_NAME)
+
+
+def _refuse_whole_group_calls(
+    program: Program, share: Share, layout: BlockLayout, exit_releases_barriers: bool
+) -> None:
+    words = program.document.words
+    names = {word for word in words if _WHOLE_GROUP_FUNCTIONS.fullmatch(word)} | set(_WHOLE_GROUP_BARRIERS)
+    if exit_releases_barriers:
+        names -= set(_WHOLE_GROUP_BARRIERS)
+    for function in program.definitions:
+        for index in program.calls(function, names):
+            raise program.refusal(
+                index,
+                f"cannot keep `{words[index]}` to {share.geometry.block_threads} of the merged work-group's "
+                f"{layout.geometry.block_threads} work-items on this device; the kernels need work-groups of one size",
+            )
+
+
+def _turn_into_function(program: Program, part: _Part, prefix: str) -> None:
+    document, entry = program.document, program.entry
+    variables = _kernel_scope_variables(program)
+    constants = [variable for _, variable in variables if _address_space(variable) == "__constant"]
+    names = _prefix_names(program, prefix, {constant.spelling for constant in constants})
+    part.function = names[entry.name]
+    for number, (tokens, cursor) in enumerate(
+        zip(program.parameter_ranges(entry), entry.cursor.get_arguments(), strict=True)
+    ):
+        name_index, name = program.index_at(cursor.location), f"{part.prefix}arg{number}"
+        before, after = (
+            document.text(range(tokens.start, name_index)),
+            document.text(range(name_index + 1, tokens.stop)),
+        )
+        part.parameters.append(f"{before} {name} {after}".strip())
+        part.arguments.append(name)
+    for statement, variable in variables:
+        tokens = range(program.first_token(statement), document.find(";", program.first_token(statement)) + 1)
+        if _address_space(variable) == "__local":
+            _move_local_to_caller(program, part, variable, tokens, names)
+        else:
+            document.insert_before(entry.first, document.text(tokens))
+        if variable == list(statement.get_children())[-1]:
+            document.delete(tokens)
+    program.make_ordinary(entry)
+
+
+def _address_space(variable: Cursor) -> str | None:
+    """Where the variable itself lives: for a pointer, that is what follows the last star."""
+    spelling = variable.type.get_canonical().spelling.rpartition("*")[2]
+    return next((space for space in ("__local", "__constant") if re.search(rf"\b{space}\b", spelling)), None)
+
+
+def _kernel_scope_variables(program: Program) -> list[tuple[Cursor, Cursor]]:
+    """The variables that only a kernel may declare, each with its statement."""
+    body = next(child for child in program.entry.cursor.get_children() if child.kind == CursorKind.COMPOUND_STMT)
+    found = []
+    for statement in body.get_children():
+        declared = list(statement.get_children()) if statement.kind == CursorKind.DECL_STMT else []
+        spaces = {_address_space(child) if child.kind == CursorKind.VAR_DECL else None for child in declared}
+        if len(spaces) > 1:
+            cause = "cannot move a __local or __constant variable that shares its statement with another declaration"
+            raise program.refusal(program.first_token(statement), cause)
+        found += [(statement, variable) for variable in declared if spaces != {None}]
+    return found
+
+
+def _prefix_names(program: Program, prefix: str, extra: set[str]) -> dict[str, str]:
+    """Renames everything at file scope, as the other kernels may use the same names."""
+    words = program.document.words
+    own = set(extra)
+    for declaration in program.declarations:
+        if declaration.kind != CursorKind.FUNCTION_DECL:
+            own |= {inner.spelling for inner in declaration.walk_preorder() if inner.kind in _NAMED_TYPES}
+        # A prototype with no definition declares something of the device's.
+        if declaration.kind != CursorKind.FUNCTION_DECL or declaration.is_definition():
+            own.add(declaration.spelling)
+    names = {name: prefix + name for name in own if name.isidentifier()}
+    for index, word in enumerate(words):
+        if word in names and program.document.text([index]) == word and _names_own_declaration(program, index):
+            program.document.replace(index, names[word])
+    return names
+
+
+def _names_own_declaration(program: Program, index: int) -> bool:
+    """False for a member, an attribute, or a built-in function that the user's code overloads."""
+    words = program.document.words
+    if words[index - 1] in (".", "->") or words[max(index - 3, 0) : index] == ["__attribute__", "(", "("]:
+        return False
+    cursor = program.cursor_at(index)
+    if cursor.kind == CursorKind.FIELD_DECL:
+        return program.index_at(cursor.location) != index
+    target = cursor.referenced
+    return target is None or target.kind != CursorKind.FUNCTION_DECL or target.get_definition() is not None
+
+
+def _move_local_to_caller(
+    program: Program, part: _Part, variable: Cursor, tokens: range, names: dict[str, str]
+) -> None:
+    """The merged kernel declares the variable, and the part reaches it through a pointer of the same shape."""
+    document = program.document
+    element, sizes = variable.type, ""
+    while element.kind == TypeKind.CONSTANTARRAY:
+        element, sizes = element.element_type, f"{sizes}[{element.element_count}]"
+    declared_at = element.get_declaration().location
+    if (
+        declared_at.file
+        and declared_at.file.name == variable.location.file.name
+        and program.index_at(declared_at) in program.entry.body
+    ):
+        raise program.refusal(tokens.start, f"cannot move '{variable.spelling}', whose type is declared in the kernel")
+    # The qualifiers of an array are printed with the array, not with its elements.
+    element_text = variable.type.spelling.removesuffix(sizes)
+    element_text = re.sub(r"\w+", lambda word: names.get(word[0], word[0]), element_text)
+    attributes = [
+        document.text(range(i, document.closing(i + 1) + 1)) for i in tokens if document.words[i] == "__attribute__"
+    ]
+    name = f"{part.prefix}local_{variable.spelling}"
+    part.local_declarations.append(" ".join([element_text, name + sizes, *attributes]))
+    part.arguments.append(f"&{name}")
+    program.append_parameter(program.entry, f"{element_text} (*{name}){sizes}")
+    for index in range(tokens.stop, program.entry.last):
+        if document.words[index] == variable.spelling:
+            target = program.cursor_at(index).referenced
+            if target is not None and target == variable:
+                document.replace(index, f"(*{name})")

@@ -1,0 +1,185 @@
+"""One kernel's OpenCL C: its tokens, its syntax tree, and the functions that it may call."""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import accumulate
+from pathlib import Path
+
+from clang.cindex import Cursor, CursorKind, Diagnostic, Index, SourceLocation
+
+from warplab.backends.base import Kernel
+from warplab.backends.templates import render
+from warplab.errors import Refusal
+from warplab.rewrite.clc.document import Document
+from warplab.rewrite.clc.preprocess import MacroQuery, preprocess
+
+_MAIN, _PRELUDE = "/warplab/kernel.cl", "/warplab/prelude.h"
+# libclang declares an extension's functions only where its macro is defined.
+_EXTENSIONS = [
+    "cl_khr_fp16",
+    "cl_khr_fp64",
+    "cl_khr_subgroups",
+    *(
+        f"cl_khr_{kind}_{level}_atomics"
+        for kind in ("global_int32", "local_int32", "int64")
+        for level in ("base", "extended")
+    ),
+]
+
+
+@dataclass(frozen=True)
+class Function:
+    """A definition or a prototype. The numbers are indices of tokens."""
+
+    cursor: Cursor
+    first: int
+    name_index: int
+    close_paren: int
+    open_brace: int | None
+    last: int
+
+    @property
+    def name(self) -> str:
+        return self.cursor.spelling
+
+    @property
+    def body(self) -> range:
+        return range(self.open_brace or self.last, self.last)
+
+
+@cache
+def _prelude() -> str:
+    return render(Path(__file__).parent / "prelude.cl.jinja")
+
+
+class Program:
+    def __init__(self, kernel: Kernel, is_nvidia: bool, query_macros: MacroQuery) -> None:
+        self.kernel = kernel
+        self.document = Document(preprocess(kernel, query_macros))
+        # Definitions that go before the user's code.
+        self.preamble: list[str] = []
+        self._extended: set[int] = set()
+        # Pragmas are hidden from libclang, so that a loop starts at its keyword.
+        words = ["" if token.is_pragma else token.text for token in self.document.tokens]
+        self._offsets = [0, *accumulate(len(word) + 1 for word in words)]
+        self._unit = self._parse(" ".join(words), is_nvidia)
+        self.declarations = [
+            c for c in self._unit.cursor.get_children() if c.location.file and c.location.file.name == _MAIN
+        ]
+        functions = [self._function(cursor) for cursor in self.declarations if cursor.kind == CursorKind.FUNCTION_DECL]
+        entries = [function for function in functions if function.name == kernel.name and function.open_brace]
+        if not entries:
+            raise Refusal(f"{kernel.source.path}: the OpenCL editor finds no kernel '{kernel.name}'")
+        self.entry = entries[0]
+        self.helpers = self._keep_reachable(functions)
+
+    def _parse(self, text: str, is_nvidia: bool) -> Cursor:
+        standard = [option for option in self.kernel.source.options if option.startswith("-cl-std=")] or [
+            "-cl-std=CL1.2"
+        ]
+        arguments = ["-x", "cl", *standard, "-cl-no-stdinc", "-include", _PRELUDE, "-w"]
+        arguments += ["-Xclang", "-fdeclare-opencl-builtins", "-Xclang", "-cl-ext=+all"]
+        # The target decides which inline assembly is valid.
+        arguments += ["-target", "nvptx64-nvidia-nvcl" if is_nvidia else "spir64"]
+        arguments += [f"-D{name}" for name in _EXTENSIONS]
+        unit = Index.create().parse(_MAIN, arguments, [(_MAIN, text), (_PRELUDE, _prelude())])
+        for diagnostic in unit.diagnostics:
+            if diagnostic.severity >= Diagnostic.Error:
+                raise self.refusal(self.index_at(diagnostic.location), f"cannot parse this: {diagnostic.spelling}")
+        return unit
+
+    def index_at(self, location: SourceLocation) -> int:
+        return min(bisect_right(self._offsets, location.offset) - 1, len(self.document.tokens) - 1)
+
+    def first_token(self, cursor: Cursor) -> int:
+        return self.index_at(cursor.extent.start)
+
+    def cursor_at(self, index: int) -> Cursor:
+        location = SourceLocation.from_offset(self._unit, self._unit.get_file(_MAIN), self._offsets[index])
+        return Cursor.from_location(self._unit, location)
+
+    def refusal(self, index: int, cause: str) -> Refusal:
+        return Refusal(f"{self.document.tokens[index].location}: the OpenCL editor {cause}")
+
+    def _function(self, cursor: Cursor) -> Function:
+        document = self.document
+        name_index = self.index_at(cursor.location)
+        if document.words[name_index + 1] != "(":
+            raise self.refusal(name_index, f"cannot edit '{cursor.spelling}', whose name is in brackets or a typedef")
+        first = min(name_index, self.first_token(cursor))
+        while first and document.words[first - 1] not in (";", "}") and not document.tokens[first - 1].is_pragma:
+            first -= 1
+        close_paren = document.closing(name_index + 1)
+        if not cursor.is_definition():
+            return Function(cursor, first, name_index, close_paren, None, document.find(";", close_paren + 1))
+        open_brace = document.find("{", close_paren + 1)
+        return Function(cursor, first, name_index, close_paren, open_brace, document.closing(open_brace))
+
+    def _keep_reachable(self, functions: list[Function]) -> list[Function]:
+        """Deletes the functions that the kernel never calls, which edits would leave with stale calls."""
+        defined = {function.name for function in functions if function.open_brace}
+        reached: set[str] = set()
+        pending = [self.entry]
+        while pending:
+            called = {self.document.words[index] for index in self.calls(pending.pop(), defined)} - reached
+            reached |= called
+            pending += [function for function in functions if function.name in called]
+        helpers = []
+        for function in functions:
+            if function.name in reached and function is not self.entry:
+                helpers.append(function)
+            elif function.name in defined and function is not self.entry:
+                self.document.delete(range(function.first, function.last + 1))
+        return helpers
+
+    @property
+    def definitions(self) -> list[Function]:
+        return [*(helper for helper in self.helpers if helper.open_brace), self.entry]
+
+    def calls(self, function: Function, names: set[str]) -> Iterator[int]:
+        """The tokens in the body that call one of `names`. OpenCL C has no function pointers, so that is all calls."""
+        words = self.document.words
+        for index in function.body:
+            if words[index] in names:
+                is_bracketed = words[index - 1] == "(" and words[index + 1 : index + 3] == [")", "("]
+                if is_bracketed and self.cursor_at(index).referenced.kind == CursorKind.FUNCTION_DECL:
+                    raise self.refusal(index, f"cannot edit a call of '{words[index]}' by a name in brackets")
+                if words[index + 1] == "(":
+                    yield index
+
+    def redirect_calls(self, names: Mapping[str, str]) -> None:
+        """Makes calls of built-in functions go to others."""
+        found = [index for function in self.definitions for index in self.calls(function, set(names))]
+        for index in found:
+            self.document.replace(index, names[self.document.words[index]])
+
+    def parameter_ranges(self, function: Function) -> list[range]:
+        words, ranges = self.document.words, []
+        start = index = function.name_index + 2
+        while index <= function.close_paren:
+            if words[index] == "," or index == function.close_paren:
+                ranges.append(range(start, index))
+                start = index + 1
+            index = self.document.closing(index) + 1 if words[index] in ("(", "[") else index + 1
+        return ranges[: len(list(function.cursor.get_arguments()))]
+
+    def append_parameter(self, function: Function, declaration: str) -> None:
+        has_parameters = bool(self.parameter_ranges(function)) or function.name_index in self._extended
+        if not has_parameters:
+            self.document.delete(range(function.name_index + 2, function.close_paren))
+        self.document.insert_before(function.close_paren, ", " * has_parameters + declaration)
+        self._extended.add(function.name_index)
+
+    def make_ordinary(self, function: Function) -> None:
+        """Turns a kernel into a function that takes any parameter and is inlined where it is called."""
+        if {"kernel", "__kernel"}.intersection(self.document.words[function.first : function.name_index]):
+            self.document.delete(range(function.first, function.name_index))
+            self.document.delete(range(function.close_paren + 1, function.open_brace or function.last))
+            self.document.replace(function.first, "__attribute__((always_inline)) void")
+
+    def finish(self) -> Kernel:
+        """Its defines and headers are in the text now."""
+        source = replace(self.kernel.source, defines=(), include_dirs=())
+        return Kernel("\n".join([*self.preamble, str(self.document)]), self.kernel.name, source)

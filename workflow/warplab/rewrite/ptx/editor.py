@@ -1,0 +1,87 @@
+"""The editor interface, on PTX."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+
+from warplab.backends.base import Kernel
+from warplab.errors import Refusal
+from warplab.rewrite.base import BasicBlock, Editor, Parameter, Probe
+from warplab.rewrite.layout import BlockLayout
+from warplab.rewrite.ptx import blocks
+from warplab.rewrite.ptx.constants import bind_loads
+from warplab.rewrite.ptx.merge import MERGED_NAME, merge_programs
+from warplab.rewrite.ptx.program import Program
+from warplab.rewrite.ptx.syntax import Directive, spell
+from warplab.rewrite.signature import parameter_of_type
+from warplab.workload.model import Geometry
+
+
+class PtxEditor(Editor):
+    def __init__(self, kernel: Kernel) -> None:
+        self._program = Program(kernel)
+        self.ptx_target = self._program.target
+
+    def parameters(self) -> list[Parameter]:
+        params, c_types = self._program.entry.params, self._program.kernel.parameter_types
+        if c_types is None or len(c_types) != len(params):
+            return [_from_declaration(param) for param in params]
+        return [parameter_of_type(name, name, _size_bytes(param)) for name, param in zip(c_types, params, strict=True)]
+
+    def bind_parameter(self, index: int, value: np.generic) -> None:
+        entry = self._program.entry
+        bind_loads(entry, entry.params[index].declared_names[0], value.tobytes())
+
+    def bind_geometry(self, geometry: Geometry) -> None:
+        registers, prologue = {}, ""
+        for name, sizes in (("ntid", geometry.block), ("nctaid", geometry.grid)):
+            for axis, size in zip("xyz", sizes, strict=True):
+                register = registers[f"%{name}.{axis}"] = f"%warplab_bound_{name}_{axis}"
+                prologue += f".reg .b32 {register}; mov.u32 {register}, {size};"
+        self._program.replace_special_registers(registers, prologue)
+        self.require_block(geometry)
+
+    def require_block(self, geometry: Geometry) -> None:
+        entry = self._program.entry
+        entry.attributes = [
+            attribute for attribute in entry.attributes if attribute.name not in (".maxntid", ".reqntid")
+        ]
+        entry.attributes.insert(0, Directive((".reqntid", *" , ".join(map(str, geometry.block)).split())))
+
+    def basic_blocks(self) -> list[BasicBlock]:
+        return [block for block, _ in blocks.find_blocks(self._program)]
+
+    def insert_probe(self, probe: Probe) -> None:
+        blocks.insert_probe(self._program, probe)
+
+    def finish(self) -> Kernel:
+        return replace(self._program.kernel, code=str(self._program.without_debug_info()), statement_lines=())
+
+    @classmethod
+    def merge(cls, parts: Sequence[Self], layout: BlockLayout) -> Kernel:
+        programs = [part._program for part in parts]
+        for program in programs:
+            if clusters := [
+                a for a in program.entry.attributes if a.name in (".reqnctapercluster", ".explicitcluster")
+            ]:
+                raise Refusal(f"{program.kernel.source.path}: `{clusters[0]}` uses thread block clusters")
+        options = tuple(dict.fromkeys(option for program in programs for option in program.kernel.source.options))
+        source = replace(programs[0].kernel.source, options=options)
+        return Kernel(str(merge_programs(programs, layout)), MERGED_NAME, source)
+
+
+def _size_bytes(param: Directive) -> int:
+    # Textures and surfaces have no scalar type; they are passed as 64-bit handles.
+    bits = param.scalar_type[1] if param.scalar_type else 64
+    return bits // 8 * (int(param.tokens[-2]) if param.tokens[-1] == "]" else 1)
+
+
+def _from_declaration(param: Directive) -> Parameter:
+    nbytes = _size_bytes(param)
+    if param.has(".ptr"):
+        return Parameter(spell(param.tokens), "pointer", None, nbytes)
+    if param.scalar_type and param.scalar_type[0] == "f" and param.tokens[-1] != "]":
+        return Parameter(spell(param.tokens), "scalar", np.dtype(f"f{nbytes}"), nbytes)
+    return Parameter(spell(param.tokens), "bits", None, nbytes)

@@ -1,0 +1,113 @@
+"""One kernel's PTX: the entry, the functions that it may call, and where their code came from."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from warplab.backends.base import Kernel
+from warplab.backends.staging import with_user_paths
+from warplab.errors import Refusal
+from warplab.rewrite.base import Location
+from warplab.rewrite.ptx.parser import parse_module, parse_statements
+from warplab.rewrite.ptx.syntax import Directive, Function, Instruction, Module, Statement, symbol_of
+
+_HEADER = (".version", ".target", ".address_size")
+_DEBUG = (".file", ".loc", ".section")
+
+
+class Program:
+    def __init__(self, kernel: Kernel) -> None:
+        self.kernel = kernel
+        self.is_ptx_file = kernel.source.path.suffix.lower() == ".ptx"
+        self.module = parse_module(kernel.code, str(kernel.source.path) if self.is_ptx_file else "the compiler's PTX")
+        self.entry = next(function for function in self.module.functions if function.name == kernel.name)
+        self._files = {
+            file.tokens[1]: with_user_paths(file.tokens[2].strip('"')) for file in self.module.directives(".file")
+        }
+        self._drop_unreachable_functions()
+
+    @property
+    def target(self) -> int:
+        return int("".join(filter(str.isdigit, self.module.directives(".target")[0].tokens[1])))
+
+    def _drop_unreachable_functions(self) -> None:
+        defined = {function.name: function for function in self.module.functions}
+        # A function named by a variable's initializer may be called through a pointer.
+        variables = [item for item in self.module.items if isinstance(item, Directive) and item.name not in _DEBUG]
+        pending = [self.entry.name, *(token for variable in variables for token in variable.tokens)]
+        reached = set()
+        while pending:
+            name = pending.pop()
+            if name in defined and name not in reached:
+                reached.add(name)
+                for statement in defined[name].body or []:
+                    pending += statement.tokens if isinstance(statement, Instruction | Directive) else ()
+        unreached = defined.keys() - reached
+        self.module.items = [i for i in self.module.items if not (isinstance(i, Function) and i.name in unreached)]
+
+    def located(self, function: Function) -> Iterator[tuple[Statement, Location | None]]:
+        """Each statement with the source line that it stands under; for a PTX file, with its own line."""
+        location = None
+        for statement in function.body or []:
+            if self.is_ptx_file and isinstance(statement, Instruction):
+                location = Location(str(self.kernel.source.path), statement.line)
+            elif not self.is_ptx_file and isinstance(statement, Directive) and statement.name == ".loc":
+                file, line, column = statement.tokens[1:4]
+                # Line 0 is code of no line; column 0 is a function's prologue.
+                location = Location(self._files[file], int(line)) if "0" not in (line, column) else None
+            yield statement, location
+
+    def refusal(self, function: Function, instruction: Instruction, cause: str) -> Refusal:
+        location = next(where for statement, where in self.located(function) if statement is instruction)
+        return Refusal(f"{location or self.kernel.source.path}: `{instruction}` {cause}")
+
+    def replace_special_registers(self, registers: Mapping[str, str], prologue: str) -> None:
+        """Makes every function read `registers[name]` for the special register `name`, after running `prologue`."""
+        vectors = {symbol_of(name) for name in registers}
+        for function in self.module.functions:
+            readers = [i for i in function.instructions if any(symbol_of(token) in vectors for token in i.tokens)]
+            for reader in readers:
+                if vectors.intersection(reader.tokens):
+                    raise self.refusal(function, reader, "reads a special register as a whole vector")
+            if readers:
+                function.body = [_substitute(statement, registers) for statement in function.body or []]
+                insert_at_start(function, parse_statements(prologue))
+
+    def declare(self, text: str) -> None:
+        """Adds module-level declarations before everything that could use them."""
+        self.module.items[len(header(self.module)) : len(header(self.module))] = parse_module(text).items
+
+    def without_debug_info(self) -> Module:
+        """Debug sections describe the code as it was, and name functions that are gone."""
+        items: list[Directive | Function] = []
+        for item in self.module.items:
+            if isinstance(item, Function):
+                items.append(replace(item, body=item.body and [s for s in item.body if not _is_debug(s)]))
+            elif item.name == ".target":
+                items.append(Directive(tuple(" ".join(item.tokens).replace(" , debug", "").split())))
+            elif not _is_debug(item):
+                items.append(item)
+        return Module(items)
+
+
+def header(module: Module) -> list[Directive]:
+    return [directive for name in _HEADER for directive in module.directives(name)]
+
+
+def insert_at_start(function: Function, statements: list[Statement]) -> None:
+    """After the function's own declarations."""
+    body = function.body or []
+    start = next((index for index, statement in enumerate(body) if not isinstance(statement, Directive)), len(body))
+    function.body = [*body[:start], *statements, *body[start:]]
+
+
+def _is_debug(statement: Statement) -> bool:
+    return isinstance(statement, Directive) and statement.name in _DEBUG
+
+
+def _substitute(statement: Statement, registers: Mapping[str, str]) -> Statement:
+    if not isinstance(statement, Instruction) or not any(token in registers for token in statement.tokens):
+        return statement
+    # Only a special register may be read by a 16-bit move.
+    opcode = "cvt.u16.u32" if statement.opcode in ("mov.u16", "mov.s16", "mov.b16") else statement.opcode
+    operands = tuple(tuple(registers.get(token, token) for token in operand) for operand in statement.operands)
+    return replace(statement, opcode=opcode, operands=operands)

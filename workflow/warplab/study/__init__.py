@@ -1,0 +1,1 @@
+"""A study's config files become the jobs of the workflow."""

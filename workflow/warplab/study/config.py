@@ -1,0 +1,99 @@
+"""The keys of config/config.yaml and config/devices/<name>.yaml."""
+
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from warplab.results.schemas import EXPERIMENTS
+from warplab.workload.expressions import evaluate_integer
+from warplab.workload.spec import PRESETS, CompilerOptions
+from warplab.workload.textfile import read_yaml
+from warplab.workload.validation import Expression, OneOrMore, Section, choose, one_of, validate
+
+CONFIG_FILE = Path("config/config.yaml")
+DEVICE_FOLDER = Path("config/devices")
+
+Bytes = Annotated[int, BeforeValidator(lambda value: evaluate_integer(value, {}) if isinstance(value, str) else value)]
+Names = Annotated[OneOrMore[str], Field(min_length=1)]
+Group = Annotated[list[str], Field(min_length=2)]
+
+
+class MeasureSection(Section):
+    """Each key that is given replaces the preset's value."""
+
+    precision: float | None = Field(None, gt=0)
+    budget_s: float | None = Field(None, gt=0)
+    min_samples: int | None = Field(None, ge=5)
+    max_samples: int | None = Field(None, ge=5, le=10_000)
+    flush_bytes: Bytes | None = Field(None, ge=0)
+    time_limit_s: float | None = Field(None, gt=0, le=1e6)
+
+
+class MicroSection(Section):
+    latency_min_bytes: Bytes | None = Field(None, ge=256)
+    latency_max_bytes: Bytes | None = Field(None, ge=4096)
+    latency_points_per_octave: int | None = Field(None, ge=1, le=64)
+    latency_stride_bytes: Bytes | None = Field(None, ge=8, multiple_of=8)
+    bandwidth_bytes: Bytes | None = Field(None, ge=1 << 16)
+
+    @model_validator(mode="after")
+    def _check_range(self) -> Self:
+        if self.latency_min_bytes and self.latency_min_bytes > (self.latency_max_bytes or 0):
+            raise ValueError("latency_min_bytes needs a latency_max_bytes that is no smaller")
+        return self
+
+
+class DatasheetSection(Section):
+    bandwidth_gb_s: float | None = Field(None, gt=0)
+
+
+class DeviceFile(Section):
+    match: str = Field(min_length=1)
+    apis: OneOrMore[Annotated[str, one_of("cuda", "opencl")]] = Field(default_factory=lambda: ["cuda", "opencl"])
+    params: dict[str, dict[str, Expression]] = Field(default_factory=dict)
+    options: CompilerOptions
+    measure: MeasureSection = Field(default_factory=lambda: MeasureSection.model_validate({}))
+    micro: MicroSection = Field(default_factory=lambda: MicroSection.model_validate({}))
+    datasheet: DatasheetSection = Field(default_factory=lambda: DatasheetSection.model_validate({}))
+
+
+def _pairs_or_word(value: Any) -> Any:
+    """`auto` and `all` are kept as a group of one."""
+    if isinstance(value, str):
+        return [[choose(value, ("auto", "all"))]]
+    for group in value if isinstance(value, list) else []:
+        if not isinstance(group, list) or len(group) < 2:
+            raise ValueError(f"expected two or more workloads in brackets, such as [[a, b]], not '{group}'")
+    return value
+
+
+class StudyConfig(Section):
+    devices: Names = Field(default_factory=lambda: ["auto"])
+    experiments: Annotated[OneOrMore[Annotated[str, one_of(*EXPERIMENTS)]], Field(min_length=1)] = Field(
+        default_factory=lambda: list(EXPERIMENTS)
+    )
+    workloads: Names = Field(default_factory=lambda: ["auto"])
+    pairs: Annotated[list[list[str]], BeforeValidator(_pairs_or_word)] = Field(default_factory=lambda: [["auto"]])
+    preset: Annotated[str, one_of("auto", *PRESETS)] = "auto"
+    seed: int = Field(0, ge=0)
+    recorded: bool = True
+    measure: MeasureSection = Field(default_factory=lambda: MeasureSection.model_validate({}))
+
+
+class PairsFile(Section):
+    pairs: list[Group]
+
+
+def read_config(overrides: dict[str, Any]) -> StudyConfig:
+    """`overrides` is what Snakemake was given through --config and --configfile."""
+    stored = read_yaml(CONFIG_FILE) if CONFIG_FILE.exists() else {}
+    validate(StudyConfig, stored, CONFIG_FILE)
+    merged = {**stored, **overrides}
+    if isinstance(overrides.get("measure"), dict):
+        merged["measure"] = {**(stored.get("measure") or {}), **overrides["measure"]}
+    return validate(StudyConfig, merged, "--config or --configfile")
+
+
+def read_device_files() -> dict[str, DeviceFile]:
+    return {path.stem: validate(DeviceFile, read_yaml(path), path) for path in sorted(DEVICE_FOLDER.glob("*.y*ml"))}

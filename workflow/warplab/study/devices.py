@@ -1,0 +1,87 @@
+"""Matches the devices that a study asks for with those that the machine has."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from warplab.backends.base import DeviceInfo
+from warplab.backends.discovery import SELECTOR, default_devices, describe_present, select_device
+from warplab.errors import BadInput
+from warplab.experiments.task import Subject, Task
+from warplab.measure.settings import default_preset, default_settings
+from warplab.study.config import DEVICE_FOLDER, DeviceFile, MeasureSection
+from warplab.workload.spec import WorkloadFile
+from warplab.workload.validation import suggestion
+
+NO_FILE = DeviceFile.model_validate({"match": "any"})
+
+
+@dataclass(frozen=True)
+class ConfiguredDevice:
+    # Its folder in results/.
+    label: str
+    info: DeviceInfo
+    file: DeviceFile = NO_FILE
+
+    def preset(self, chosen: str) -> str:
+        return default_preset(self.info) if chosen == "auto" else chosen
+
+    def subject(self, workload: WorkloadFile) -> Subject:
+        return Subject(workload.path, self.file.params.get(workload.name, {}))
+
+    def task(self, subjects: Sequence[Subject], preset: str, seed: int, measure: MeasureSection) -> Task:
+        """The device's file has the last word over `measure`, as it is the more specific."""
+        changes = measure.model_dump(exclude_none=True) | self.file.measure.model_dump(exclude_none=True)
+        settings = replace(default_settings(self.info, self.preset(preset)), seed=seed, **changes)
+        options = tuple(getattr(self.file.options, self.info.api))
+        return Task(self.info, self.preset(preset), settings, tuple(subjects), options)
+
+
+def configure_devices(
+    wanted: Sequence[str], present: Sequence[DeviceInfo], files: Mapping[str, DeviceFile]
+) -> list[ConfiguredDevice]:
+    """Each of `wanted` is `auto`, a selector, or the name of a device file."""
+    chosen: dict[DeviceInfo, str | None] = {}
+    for name in wanted:
+        if name == "auto" or SELECTOR.fullmatch(name):
+            for info in default_devices(present) if name == "auto" else [select_device(name, present)]:
+                file_name = _best_match(info, files)
+                if name != "auto" or file_name is None or info.api in files[file_name].apis:
+                    chosen.setdefault(info, file_name)
+        else:
+            chosen |= dict.fromkeys(_devices_of_file(name, present, files), name)
+    devices: list[ConfiguredDevice] = []
+    for info, file_name in chosen.items():
+        # Numbered among all that are present, so that a card keeps its folder whichever others are chosen.
+        stem = file_name or ("cpu" if info.kind == "CPU" else re.sub(r"[^a-z0-9]+", "-", info.name.lower()).strip("-"))
+        alike = [other for other in present if other.api == info.api and _is_alike(other, info, files.get(stem))]
+        number = alike.index(info) + 1
+        label = f"{stem}-{info.api}" + (f"-{number}" if number > 1 else "")
+        devices.append(ConfiguredDevice(label, info, files[file_name] if file_name else NO_FILE))
+    return devices
+
+
+def _is_alike(other: DeviceInfo, info: DeviceInfo, file: DeviceFile | None) -> bool:
+    return other.name == info.name or other.kind == info.kind == "CPU" or (file is not None and _matches(file, other))
+
+
+def _matches(file: DeviceFile, info: DeviceInfo) -> bool:
+    return file.match.lower() in info.name.lower() or file.match.upper() == info.kind
+
+
+def _best_match(info: DeviceInfo, files: Mapping[str, DeviceFile]) -> str | None:
+    matching = [name for name, file in files.items() if _matches(file, info)]
+    return max(matching, key=lambda name: len(files[name].match), default=None)
+
+
+def _devices_of_file(name: str, present: Sequence[DeviceInfo], files: Mapping[str, DeviceFile]) -> list[DeviceInfo]:
+    if name not in files:
+        choices = [*files, "cuda:0", "opencl:0", "opencl:cpu", "opencl:gpu"]
+        raise BadInput(f"'{name}' is neither a device nor a file in {DEVICE_FOLDER}{suggestion(name, choices)}")
+    file = files[name]
+    found = [info for info in present if _matches(file, info) and info.api in file.apis]
+    if not found:
+        raise BadInput(f"there is no device '{name}' (match: {file.match}); {describe_present(present)}")
+    if "apis" in file.model_fields_set and (missing := set(file.apis) - {info.api for info in found}):
+        raise BadInput(f"'{name}' cannot be reached through {min(missing)}; {describe_present(present)}")
+    return found

@@ -1,0 +1,62 @@
+"""Lists the timed jobs of one experiment on one device."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from urllib.parse import quote
+
+from warplab.experiments.micro.sizes import default_sizes
+from warplab.experiments.runner import measuring_code_hash
+from warplab.experiments.task import Subject, Task
+from warplab.study.config import StudyConfig
+from warplab.study.devices import ConfiguredDevice
+from warplab.study.job import Job
+from warplab.study.selection import choose_pairs
+from warplab.workload.load import files_used
+from warplab.workload.spec import WorkloadFile
+
+MICRO_FOLDER = Path("kernels/micro")
+
+
+def list_jobs(
+    experiment: str, device: ConfiguredDevice, workloads: Mapping[str, WorkloadFile], config: StudyConfig
+) -> dict[str, Job]:
+    """By the stem of the file that each one writes."""
+    task = device.task([], config.preset, config.seed, config.measure)
+    if experiment == "micro":
+        return {job.workload: job for job in _micro_jobs(device, task)}
+    groups = choose_pairs(list(workloads), config) if experiment == "fuse" else [(name,) for name in workloads]
+    jobs = {}
+    for group in groups:
+        files = [workloads[name] for name in group]
+        stem = "+".join(quote(name, safe="") for name in group)
+        jobs[stem] = _job(experiment, files, replace(task, subjects=tuple(map(device.subject, files))))
+    return jobs
+
+
+def _job(table: str, files: Sequence[WorkloadFile], task: Task) -> Job:
+    api = task.device.api
+    inputs = [path for file in files for path in files_used(file, api)]
+    if table in ("run", "micro_bandwidth"):
+        inputs += [file.locate("reference", file.spec.reference) for file in files if file.spec.reference]
+    lacking = [file.name for file in files if api not in file.sources]
+    return Job(
+        table,
+        " + ".join(file.name for file in files),
+        task,
+        list(dict.fromkeys(inputs)),
+        measuring_code_hash(table),
+        f"{lacking[0]} has no {api} source" if lacking else None,
+    )
+
+
+def _micro_jobs(device: ConfiguredDevice, task: Task) -> Iterator[Job]:
+    sizes = default_sizes(device.info, task.preset) | device.file.micro.model_dump(exclude_none=True)
+    bandwidth_bytes = sizes.pop("bandwidth_bytes")
+    source = MICRO_FOLDER / ("latency.cu" if device.info.api == "cuda" else "latency.cl")
+    latency_task = replace(task, subjects=(Subject(source, {**sizes}),))
+    yield Job("micro_latency", "latency", latency_task, [source], measuring_code_hash("micro_latency"))
+    for path in sorted((MICRO_FOLDER / "bandwidth").glob("*.yaml")):
+        subject = Subject(path, {"bandwidth_bytes": bandwidth_bytes})
+        bandwidth_task = replace(task, subjects=(subject,), datasheet_gb_s=device.file.datasheet.bandwidth_gb_s)
+        yield _job("micro_bandwidth", [WorkloadFile(path)], bandwidth_task)

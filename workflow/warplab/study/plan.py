@@ -1,0 +1,113 @@
+"""Everything that the Snakefile's rules look up, so that they hold no logic."""
+
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from warplab.backends.discovery import list_devices, unreachable_gpus_note
+from warplab.errors import BadInput
+from warplab.figures.catalog import FIGURE_FORMATS, FIGURES
+from warplab.measure.child import Child
+from warplab.results.provenance import code_hash
+from warplab.results.schemas import EXPERIMENTS, tables_of
+from warplab.study.config import CONFIG_FILE, DEVICE_FOLDER, read_config, read_device_files
+from warplab.study.devices import ConfiguredDevice, configure_devices
+from warplab.study.job import Job
+from warplab.study.measurements import list_jobs
+from warplab.study.selection import check_names, for_preset, known_workloads, read_workloads
+
+RESULTS = Path("results")
+RECORDED = "recorded"
+_DISCOVERY_TIME_LIMIT_S = 120
+# A GPU's jobs make their inputs and compile side by side, and take turns on the device. This many keep it busy.
+_JOBS_PER_GPU = 8
+
+
+@dataclass(frozen=True)
+class Study:
+    devices: dict[str, ConfiguredDevice]
+    # By device, experiment and unit.
+    jobs: dict[tuple[str, str, str], Job]
+    # By folder under results/, and experiment.
+    raw: dict[tuple[str, str], list[Path]]
+
+    all_experiments = EXPERIMENTS
+
+    @property
+    def tables_code(self) -> str:
+        return code_hash("results")
+
+    @property
+    def figures_code(self) -> str:
+        return code_hash("figures")
+
+    def job(self, device: str, experiment: str, unit: str) -> Job:
+        if (device, experiment, unit) not in self.jobs:
+            raise BadInput(f"{CONFIG_FILE} asks for no {experiment} of '{unit}' on '{device}'")
+        return self.jobs[device, experiment, unit]
+
+    def threads(self, device: str, cores: int) -> int:
+        """A job that times the CPU takes every core: nothing else keeps other jobs away from it."""
+        if self.devices[device].info.kind != "GPU":
+            return cores
+        gpus = {other.info.lock_key for other in self.devices.values()}
+        return max(1, cores // (_JOBS_PER_GPU * len(gpus)))
+
+    def raw_files(self, folder: str, experiment: str) -> list[Path]:
+        return self.raw[folder, experiment]
+
+    @staticmethod
+    def table_files(folder: str, experiment: str) -> list[str]:
+        return [f"{folder}/tables/{name}.{suffix}" for name in tables_of(experiment) for suffix in ("parquet", "csv")]
+
+    @staticmethod
+    def figure_files(folder: str, experiment: str) -> list[str]:
+        return [f"{folder}/figures/{name}.{suffix}" for name in FIGURES[experiment] for suffix in FIGURE_FORMATS]
+
+    def all_tables(self) -> list[str]:
+        return [file for folder, experiment in self.raw for file in self.table_files(f"{RESULTS}/{folder}", experiment)]
+
+    def all_figures(self) -> list[str]:
+        return [
+            file for folder, experiment in self.raw for file in self.figure_files(f"{RESULTS}/{folder}", experiment)
+        ]
+
+    def summary(self) -> str:
+        """Empty if the run stopped before the summary was brought up to date."""
+        path = RESULTS / "summary.txt"
+        tables = [Path(table) for table in self.all_tables()]
+        raw = [file for files in self.raw.values() for file in files]
+        if all(file.exists() and file.stat().st_mtime <= path.stat().st_mtime for file in [path, *tables, *raw]):
+            return "\n" + path.read_text(encoding="utf-8")
+        return ""
+
+
+def plan_study(overrides: dict[str, Any]) -> Study:
+    config, device_files = read_config(overrides), read_device_files()
+    workloads = read_workloads(config)
+    for name, file in device_files.items():
+        check_names(f"{DEVICE_FOLDER / name}.yaml: params", file.params, [*workloads, *known_workloads()])
+        for workload in file.params.keys() & workloads.keys():
+            workloads[workload].check_params(f"{DEVICE_FOLDER / name}.yaml: params.{workload}", file.params[workload])
+    # In a child, so that Snakemake's own process never loads a driver.
+    present = Child(list_devices, time_limit_s=_DISCOVERY_TIME_LIMIT_S).run()
+    if note := unreachable_gpus_note(present):
+        print(note, file=sys.stderr)
+    try:
+        devices = configure_devices(config.devices, present, device_files)
+    except BadInput as error:
+        raise BadInput(f"{CONFIG_FILE}: devices: {error}") from None
+
+    study = Study({device.label: device for device in devices}, {}, {})
+    for device in devices:
+        chosen = for_preset(workloads, config, device.preset(config.preset))
+        for experiment in config.experiments:
+            for unit, job in list_jobs(experiment, device, chosen, config).items():
+                study.jobs[device.label, experiment, unit] = job
+                path = RESULTS / device.label / "raw" / experiment / f"{unit}.json"
+                study.raw.setdefault((device.label, experiment), []).append(path)
+    for experiment in config.experiments if config.recorded else ():
+        for path in sorted(RESULTS.glob(f"published/*/raw/{experiment}/*.json")):
+            study.raw.setdefault((f"{RECORDED}/{path.parents[2].name}", experiment), []).append(path)
+    return study
