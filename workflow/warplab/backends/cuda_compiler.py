@@ -2,6 +2,7 @@
 
 import ctypes
 import re
+import shutil
 import subprocess
 import tempfile
 from functools import cache
@@ -109,7 +110,7 @@ def _parameter_types(mangled: str) -> tuple[str, ...] | None:
 
 def assemble(kernel: Kernel, architecture: str) -> bytes:
     """The cubin of the whole program, as NVRTC or nvcc would make it. It loads on any driver of its major version."""
-    ptxas = pathfinder.find_nvidia_binary_utility("ptxas")
+    ptxas = pathfinder.find_nvidia_binary_utility("ptxas") or shutil.which("ptxas")
     if ptxas is None:
         raise BadInput("ptxas, the CUDA assembler, is not installed; run `./reproduce setup`")
     # Code for `sm_90a` needs that very target.

@@ -59,6 +59,8 @@ for _tag, _pattern in (
     ("merge", r"<<"),
 ):
     _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"(?:{_pattern})$"), None)
+# PyYAML computes its NaN, and gets one with the sign bit set.
+_Loader.add_constructor("tag:yaml.org,2002:float", lambda _, node: float(re.sub(r"\.(?=[iInN])", "", node.value)))
 
 
 def read_yaml(path: Path) -> dict[str, Any]:

@@ -130,10 +130,8 @@ class BlockFinder:
         names = {helper.name for helper in program.helpers}
         for function in program.definitions:
             for index in program.calls(function, names):
-                # An overload of a built-in function shares its name with functions that take no state.
-                if program.cursor_at(index).referenced.get_definition() is not None:
-                    close = document.closing(index + 1)
-                    document.insert_before(close, ", " * (close > index + 2) + "warplab_state")
+                close = document.closing(index + 1)
+                document.insert_before(close, ", " * (close > index + 2) + "warplab_state")
 
 
 def _without_attributes(statement: Cursor) -> Cursor:

@@ -129,15 +129,12 @@ def _prefix_names(program: Program, prefix: str, extra: set[str]) -> dict[str, s
 
 
 def _names_own_declaration(program: Program, index: int) -> bool:
-    """False for a member, an attribute, or a built-in function that the user's code overloads."""
+    """False for a member or an attribute."""
     words = program.document.words
     if words[index - 1] in (".", "->") or words[max(index - 3, 0) : index] == ["__attribute__", "(", "("]:
         return False
     cursor = program.cursor_at(index)
-    if cursor.kind == CursorKind.FIELD_DECL:
-        return program.index_at(cursor.location) != index
-    target = cursor.referenced
-    return target is None or target.kind != CursorKind.FUNCTION_DECL or target.get_definition() is not None
+    return cursor.kind != CursorKind.FIELD_DECL or program.index_at(cursor.location) != index
 
 
 def _move_local_to_caller(

@@ -1,0 +1,41 @@
+import os
+import tempfile
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from warplab.backends.discovery import list_devices
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+# No test asserts a speed, so tests need not wait for each other, or for a study on the same machine.
+_LOCKS = tempfile.TemporaryDirectory(prefix="warplab-test-locks-")
+os.environ["WARPLAB_LOCK_DIR"] = _LOCKS.name
+
+_TARGETS = {"cpu": ("opencl", "CPU"), "gpu-cuda": ("cuda", "GPU"), "gpu-opencl": ("opencl", "GPU")}
+
+
+@pytest.fixture(scope="session")
+def present():
+    return list_devices()
+
+
+@pytest.fixture(scope="session", params=_TARGETS)
+def info(request, present):
+    """Each kind of device in turn. A missing CPU device is a broken installation unless there is a GPU."""
+    api, kind = _TARGETS[request.param]
+    found = [device for device in present if (device.api, device.kind) == (api, kind)]
+    if not found and any(device.kind != kind for device in present):
+        pytest.skip(f"this machine has no {kind} that {api} reaches")
+    return found[0]
+
+
+@pytest.fixture(scope="session")
+def cpu(present):
+    found = [device for device in present if device.kind == "CPU"]
+    if not found and present:
+        pytest.skip("this machine has no OpenCL driver for its CPU")
+    return found[0]

@@ -1,0 +1,127 @@
+import math
+import random
+
+import numpy as np
+import pytest
+
+from ids_kernel import expected_ids, ids_workload
+from support import array, launch_once, load, saved, scalar, task_for, write_workload
+from warplab.backends.discovery import open_device
+from warplab.errors import Refusal
+from warplab.experiments.fuse.experiment import measure
+from warplab.experiments.fuse.whole_blocks import fuse_in_rounds
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_each_part_sees_its_own_ids_in_random_geometries(info, tmp_path, seed):
+    rng, device = random.Random(seed), open_device(info)
+    shapes = [[64], [8, 8], [4, 2, 8], [48], [3, 5, 2], [1], [20, 20]]
+    blocks = [rng.choice(shapes) for _ in range(2 + seed % 2)] if seed else [[8, 8], [8, 8]]
+    largest = max(map(math.prod, blocks))
+    launches, arrays, expected = [], {}, {}
+    for index, block in enumerate(blocks):
+        grid = [rng.randint(1, 4) for _ in range(rng.randint(1, 3))]
+        swaps = info.runs_ptx or math.prod(block) == largest
+        _, workload, launch = load(
+            info, ids_workload(tmp_path / str(index), info.api, grid, block, index, swaps), device
+        )
+        launches.append(launch.with_prefix(str(index)))
+        arrays[f"{index}out"] = workload.arrays["out"]
+        expected[f"{index}out"] = expected_ids(grid, block, index, swaps)
+    outputs = launch_once(device, arrays, fuse_in_rounds(launches, device, rounds=rng.randint(1, 5)))
+    for name, values in expected.items():
+        np.testing.assert_array_equal(outputs[name], values)
+
+
+def test_a_kernel_fuses_with_itself_and_the_speedup_is_over_the_best_baseline(info, tmp_path):
+    path = ids_workload(tmp_path, info.api, [5], [32])
+    outcome, arrays = saved(measure, info, path, path)
+    assert set(arrays) == {"k.out", "k_2.out"}
+    np.testing.assert_array_equal(arrays["k_2.out"], expected_ids([5], [32]))
+    rows = {row["variant"]: row for row in outcome.tables["fuse"]}
+    assert list(rows) == ["serial", "streams", "streams reversed", "concatenated", "interleaved"]
+    medians = {
+        phase: {s["variant"]: np.median(s["elapsed_ns"]) for s in outcome.samples if s["phase"] == phase}
+        for phase in ("search", "final")
+    }
+    winners = [min(side, key=medians["search"].get) for side in (list(rows)[:3], list(rows)[3:])]
+    assert [name for name, row in rows.items() if row["best"]] == winners
+    assert rows[winners[1]]["speedup"] == pytest.approx(medians["final"][winners[0]] / medians["final"][winners[1]])
+
+
+def test_dynamic_local_memory_and_constants_of_the_same_name_stay_apart(info, tmp_path):
+    def part(name, factor, threads):
+        code = {
+            "opencl": f"""
+                __constant int table[2] = {{{factor}, 1}};
+                __kernel void k(__global int *out, __local int *tile) {{
+                    __constant int one = 1;
+                    __local int total, unused[2][3];
+                    int i = get_local_id(0), n = get_local_size(0);
+                    if (i == 0) total = n;
+                    tile[i] = i * table[0];
+                    barrier(CLK_LOCAL_MEM_FENCE);
+                    out[i] = tile[n - one - i] + total;
+                }}""",
+            "cuda": f"""
+                __constant__ int table[2] = {{{factor}, 1}};
+                __global__ void k(int *out) {{
+                    extern __shared__ int tile[];
+                    __shared__ int total;
+                    int i = threadIdx.x, n = blockDim.x;
+                    if (i == 0) total = n;
+                    tile[i] = i * table[0];
+                    __syncthreads();
+                    out[i] = tile[n - 1 - i] + total;
+                }}""",
+        }[info.api]
+        args = [array("out", "int32", threads), {"name": "tile", "local_bytes": 4 * threads * factor}]
+        return write_workload(tmp_path, code, info.api, name, block=[threads], args=args)
+
+    _, arrays = saved(measure, info, part("a", 2, 32), part("b", 3, 32))
+    assert arrays["a.out"].tolist() == [2 * i + 32 for i in reversed(range(32))]
+    assert arrays["b.out"].tolist() == [3 * i + 32 for i in reversed(range(32))]
+
+
+def test_names_that_also_name_members(cpu, tmp_path):
+    code = """
+    struct pair { int scale, x; };
+    __constant int scale = 3, x = 5;
+    typedef struct { int v; } box;
+    __attribute__((overloadable)) box least(box a, box b) { return a.v < b.v ? a : b; }
+    __attribute__((overloadable)) int least(int a, int b) { return min(a, b); }
+    __kernel void other(__global int *out) { out[0] = -1; }
+    __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void k(__global int out[], int n) {
+        struct pair p = {.scale = scale, .x = x};
+        box a = {n}, b = {4};
+        int2 v = (int2)(x, 1);
+        out[0] = p.scale * 1000 + v.x * 100 + least(a, b).v * 10 + least(n, 2);
+    }"""
+    path = write_workload(tmp_path, code, args=[array("out", "int32", 1), scalar("n", "int32", 9)])
+    _, arrays = saved(measure, cpu, path, path, preset="quick")
+    assert arrays["k.out"].tolist() == arrays["k_2.out"].tolist() == [3542]
+
+
+def test_a_barrier_that_only_part_of_the_group_would_reach_is_refused_at_its_line(cpu, tmp_path):
+    small, large = (ids_workload(tmp_path, "opencl", [2], [size], name=f"k{size}") for size in (16, 32))
+    with pytest.raises(Refusal, match=r"ids\.h:22: .*`barrier` to 16 of"):
+        measure(task_for(cpu, small, large))
+
+
+def test_shuffles_and_votes_in_a_smaller_block(info, tmp_path):
+    if info.api != "cuda":
+        pytest.skip("warp functions are CUDA's")
+    code = """
+    #include <cooperative_groups.h>
+    template <class T, int N> __global__ void k(T *out) {
+        T sum = threadIdx.x + threadIdx.y * blockDim.x;
+        for (int step = 16; step; step /= 2) sum += __shfl_xor_sync(~0u, sum, step);
+        int odd = __syncthreads_count(threadIdx.x % 2);
+        cooperative_groups::this_thread_block().sync();
+        out[threadIdx.x + threadIdx.y * blockDim.x] = sum + odd * N;
+    }"""
+    keys = {"kernel": "k<int, 10000>", "block": [16, 4], "args": [array("out", "int32", 64)]}
+    _, arrays = saved(
+        measure, info, write_workload(tmp_path, code, "cuda", "a", **keys), ids_workload(tmp_path, "cuda", [3], [100])
+    )
+    assert arrays["a.out"].tolist() == [320_496] * 32 + [321_520] * 32
