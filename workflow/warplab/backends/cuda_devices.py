@@ -29,7 +29,8 @@ def _describe(driver: Any, index: int) -> DeviceInfo:
     device = driver.cuDeviceGet(index)[1]
 
     def attribute(name: str) -> int:
-        return int(driver.cuDeviceGetAttribute(driver.CUdevice_attribute[f"CU_DEVICE_ATTRIBUTE_{name}"], device)[1])
+        key = getattr(driver.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}")
+        return int(driver.cuDeviceGetAttribute(key, device)[1])
 
     version = driver.cuDriverGetVersion()[1]
     memory_bytes = int(driver.cuDeviceTotalMem(device)[1])
