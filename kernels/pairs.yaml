@@ -1,4 +1,7 @@
 # The pairs that `fuse` measures by default. They are fixed, so that no result is chosen after seeing it.
+drawn_from:
+  [batchnorm, bfs, blackscholes, blake2b, blake2s, conv2d, gemm_naive, gemm_tiled, histogram, im2col, kmeans,
+   maxpool, memhash, nbody, reduction, saxpy, sha256, softmax, spmv, stencil, upsample]
 pairs:
   # As in the HFuse paper (Li et al., arXiv 2007.01277): all pairs of five deep-learning kernels, and of four hashes.
   - [maxpool, batchnorm]
@@ -17,7 +20,7 @@ pairs:
   - [blake2s, blake2b]
   - [blake2s, memhash]
   - [blake2b, memhash]
-  # random.Random(0).sample(rest, 24), where rest is every other pair of the 21 workloads in alphabetical order.
+  # random.Random(0).sample(rest, 24), where rest is every other pair of drawn_from, in order.
   - [batchnorm, reduction]
   - [bfs, kmeans]
   - [bfs, maxpool]

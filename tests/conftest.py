@@ -3,7 +3,6 @@ import tempfile
 
 import pytest
 from hypothesis import HealthCheck, settings
-
 from warplab.backends.discovery import list_devices
 
 settings.register_profile(

@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-
 from support import array, scalar, write_workload
 
 FIELDS = 19

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import yaml
-
 from warplab.backends.base import Device, DeviceInfo
 from warplab.backends.cuda_compiler import assemble, compile_source
 from warplab.backends.discovery import open_device

@@ -3,7 +3,6 @@ import random
 
 import numpy as np
 import pytest
-
 from ids_kernel import expected_ids, ids_workload
 from support import array, launch_once, load, saved, scalar, task_for, write_workload
 from warplab.backends.discovery import open_device

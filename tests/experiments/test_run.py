@@ -2,7 +2,6 @@ import re
 
 import numpy as np
 import pytest
-
 from support import ROOT, WORKLOADS, array, saved, scalar, task_for, write_workload
 from warplab.errors import BadInput, BuildError, WrongResult
 from warplab.experiments.micro import bandwidth, latency
@@ -78,7 +77,12 @@ def test_a_compile_error_points_at_the_users_line(info, tmp_path):
 def test_shared_memory_past_48_kib(info, tmp_path):
     if info.api != "cuda" or info.local_bytes < 1 << 16:
         pytest.skip("only CUDA has an opt-in for more shared memory")
-    code = "__global__ void k(int *out) { extern __shared__ int s[]; s[16383 - threadIdx.x] = 7; __syncthreads(); *out = s[16383]; }"
+    code = """__global__ void k(int *out) {
+        extern __shared__ int s[];
+        s[16383 - threadIdx.x] = 7;
+        __syncthreads();
+        *out = s[16383];
+    }"""
     args = [array("out", "int32", 1), {"name": "s", "local_bytes": "64 KiB"}]
     assert saved(measure, info, write_workload(tmp_path, code, "cuda", block=[2], args=args))[1]["out"].tolist() == [7]
 

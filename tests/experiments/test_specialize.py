@@ -2,7 +2,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-
 from ids_kernel import expected_ids, ids_workload
 from support import array, launch_once, load, saved, scalar, write_workload
 from warplab.experiments.specialize.experiment import measure

@@ -3,7 +3,6 @@ from collections import Counter
 
 import numpy as np
 import pytest
-
 from support import KERNELS, array, saved, scalar, task_for, write_workload
 from warplab.experiments.trace.experiment import measure
 

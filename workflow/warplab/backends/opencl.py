@@ -17,7 +17,13 @@ import pyopencl as cl
 from warplab.backends.base import Buffer, Device, DeviceInfo, Kernel, Launch, Plan
 from warplab.backends.faults import reporting_faults
 from warplab.backends.opencl_devices import opencl_devices
-from warplab.backends.staging import define_lines, line_directive, stage_sources, with_user_paths
+from warplab.backends.staging import (
+    define_lines,
+    follow_line_directives,
+    line_directive,
+    stage_sources,
+    with_user_paths,
+)
 from warplab.backends.templates import render
 from warplab.errors import BadKey, BuildError, Refusal
 from warplab.workload.includes import with_includes
@@ -90,11 +96,12 @@ class OpenCLDevice(Device):
                 lines.append(f"// headers: {hashlib.sha256(headers.encode()).hexdigest()}")
                 options += [f"-I{path}" for path in stage_sources(source, Path(folder)).include_dirs]
             lines += [line_directive(source.path), kernel.code]
-            program = cl.Program(self._context, "\n".join(lines))
+            text = "\n".join(lines)
             try:
-                return program.build(options, cache_dir=False)
+                return cl.Program(self._context, text).build(options, cache_dir=False)
             except cl.Error as error:
-                raise BuildError(f"{source.path} does not compile:\n{_compiler_log(error)}") from None
+                log = with_user_paths(follow_line_directives(_compiler_log(error), text))
+                raise BuildError(f"{source.path} does not compile:\n{log}") from None
 
     def allocate(self, nbytes: int, view_offsets: Sequence[int] = ()) -> Buffer:
         with _faults():
@@ -201,4 +208,4 @@ def _compiler_log(error: Exception) -> str:
     """The compiler's own lines, without PyOpenCL's frame around them."""
     frame = ("clBuildProgram failed", "Build on <", "(options:", "(source saved", "Device ")
     lines = [line for line in str(error).splitlines() if line.strip() and not line.startswith(frame)]
-    return with_user_paths("\n".join(lines) or str(error))
+    return "\n".join(lines) or str(error)

@@ -12,6 +12,7 @@ from warplab.workload.textfile import read_text
 
 # Looks absolute, so that no compiler puts the working directory before it.
 _USER_FILE = "/warplab-user/"
+_STAGED_FOLDER = "warplab-include"
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,20 @@ def line_directive(path: Path | str, line: int = 1) -> str:
 def with_user_paths(text: str) -> str:
     """A compiler's output with the file names of `line_directive` decoded."""
     return re.sub(rf"{_USER_FILE}([\w./~%-]+)", lambda match: unquote(match[1]), text).strip("\0\n ")
+
+
+def follow_line_directives(log: str, main_text: str) -> str:
+    """For a compiler that ignores `#line` in its messages, as NVIDIA's OpenCL does. Staged files must still exist."""
+
+    def relocated(match: re.Match[str]) -> str:
+        text = main_text if match[1] == "<kernel>" else read_text(Path(match[1]))
+        earlier = text.split("\n")[: int(match[2]) - 1]
+        for distance, line in enumerate(reversed(earlier)):
+            if directive := re.fullmatch(r'#line (\d+) "(.*)"', line):
+                return f"{directive[2]}:{int(directive[1]) + distance}"
+        return match[0]
+
+    return re.sub(rf"(<kernel>|\S*/{_STAGED_FOLDER}\d+/[^:\n]+):(\d+)", relocated, log)
 
 
 def define_lines(source: Source) -> list[str]:
@@ -50,6 +65,6 @@ def stage_sources(
         (mirrored(path.parent) / path.name).write_text(text, encoding="utf-8")
     links = []
     for index, directory in enumerate([source.path.parent, *source.include_dirs]):
-        links.append(folder / f"include{index}")
+        links.append(folder / f"{_STAGED_FOLDER}{index}")
         links[-1].symlink_to(mirrored(directory))
     return StagedSources(links[0] / source.path.name, links)

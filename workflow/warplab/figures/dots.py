@@ -64,23 +64,25 @@ def label_axis(figure: Figure, table: pd.DataFrame, text: str) -> None:
     figure.supxlabel(textwrap.fill(text, 62) + note, fontsize=7)
 
 
-def ratio_axis(axes: Axes) -> None:
+def ratio_axis(axes: Axes, max_ticks: int = 7) -> None:
     """Logarithmic, so that a half and a double lie equally far from the line at 1."""
     axes.set_xscale("log")
     axes.axvline(1.0, color="black", linewidth=0.7)
     low, high = axes.get_xlim()
     low, high = min(low, 0.97), max(high, 1.03)
     axes.set_xlim(low, high)
-    plain_log_ticks(axes, _ticks(low, high))
+    plain_log_ticks(axes, _ticks(low, high, max_ticks))
 
 
-def _ticks(low: float, high: float) -> list[float]:
+def _ticks(low: float, high: float, max_ticks: int) -> list[float]:
     if high / low < 2.5:
         return [
-            float(tick) for tick in MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(low, high) if low <= tick <= high
+            float(tick)
+            for tick in MaxNLocator(max_ticks, steps=[1, 2, 5, 10]).tick_values(low, high)
+            if low <= tick <= high
         ]
-    if high / low < 6:
-        return [tick for tick in (0.2, 0.3, 0.5, 0.7, 1, 1.5, 2, 3, 5) if low <= tick <= high]
+    if high / low < 8:
+        return [tick for tick in (0.2, 0.3, 0.5, 0.7, 1, 1.5, 2, 3, 5, 7) if low <= tick <= high]
     step = int(np.ceil(np.log2(high / low) / 6))
     return [2.0**power for power in range(-20 * step, 20 * step, step) if low <= 2.0**power <= high]
 

@@ -21,6 +21,8 @@ def micro_latency(table: pd.DataFrame) -> Figure:
             sizes, rows[f"{column}_low"], rows[f"{column}_high"], color=COLOURS[0], alpha=0.25, linewidth=0
         )
         axes.plot(sizes, rows[column], "o-", color=COLOURS[0], markersize=2)
+        disturbed = rows["throttled"].fillna(False) | rows["shared_device"].fillna(False)
+        axes.plot(sizes[disturbed], rows.loc[disturbed, column], "*", color="black", markersize=4, markeredgewidth=0)
         axes.set_xscale("log", base=2)
         axes.set_yscale("log")
         axes.xaxis.set_major_locator(FixedLocator([8**power * 4096 for power in range(-1, 9)]))

@@ -14,7 +14,7 @@ def run(table: pd.DataFrame) -> Figure:
     times.set_xlim(0, times.get_xlim()[1] * 1.05)
     times.set_xlabel("time (ms)")
     draw_rows(ratios, table, "self_ratio", {"ratio": table}, mean=False)
-    ratio_axis(ratios)
+    ratio_axis(ratios, max_ticks=4)
     ratios.set_xlabel("against itself")
     label_axis(figure, table, "medians with 95% intervals")
     return figure

@@ -82,6 +82,7 @@ class StudyConfig(Section):
 
 
 class PairsFile(Section):
+    drawn_from: list[str] = Field(default_factory=list)
     pairs: list[Group]
 
 

@@ -34,6 +34,8 @@ def read_workloads(config: StudyConfig) -> dict[str, WorkloadFile]:
         first = workloads.setdefault(file.name, file)
         if first.path.resolve() != file.path.resolve():
             raise BadInput(f"{file.path}: name: '{file.name}' is also the name of {first.path}")
+    paired = (name for group in config.pairs if len(group) > 1 for name in group)
+    check_names(f"{CONFIG_FILE}: pairs", paired, list(workloads))
     return workloads
 
 
@@ -53,13 +55,14 @@ def choose_pairs(names: Sequence[str], config: StudyConfig) -> list[tuple[str, .
     if config.pairs == [["all"]]:
         return list(combinations(names, 2))
     if config.pairs != [["auto"]]:
-        check_names(f"{CONFIG_FILE}: pairs", (name for group in config.pairs for name in group), names)
         return list(dict.fromkeys(map(tuple, config.pairs)))
-    listed = validate(PairsFile, read_yaml(PAIRS_FILE), PAIRS_FILE).pairs if PAIRS_FILE.exists() else []
-    pairs = [tuple(group) for group in listed if set(group) <= set(names)]
+    listed = validate(PairsFile, read_yaml(PAIRS_FILE) if PAIRS_FILE.exists() else {"pairs": []}, PAIRS_FILE)
+    pairs = [tuple(group) for group in listed.pairs if set(group) <= set(names)]
+    # With the whole draw in the study, one that it passed over stays out: the draw must not be added to.
+    settled = listed.drawn_from if set(listed.drawn_from) <= set(names) else []
     # A workload that is in no pair yet goes with the next one, so that a user's own takes part.
     for index, name in enumerate(names):
-        if not any(name in pair for pair in pairs):
+        if name not in settled and not any(name in pair for pair in pairs):
             pairs.append((name, names[(index + 1) % len(names)]))
     return pairs
 

@@ -1,0 +1,54 @@
+from dataclasses import asdict
+
+import matplotlib
+import pytest
+from support import fake_info
+from warplab.figures.specialize import specialize
+from warplab.figures.style import RC_PARAMS
+from warplab.figures.summary import summarize
+from warplab.results.records import Record
+from warplab.results.tables import build_tables
+
+
+def table(speedups, recorded=False, **device):
+    records = []
+    for name, value in speedups.items():
+        measured = {"variant": "both", "role": "rewritten", "best": True, "status": "ok"}
+        measured |= dict.fromkeys(("speedup", "speedup_low", "speedup_high"), value)
+        row = measured if value else {"status": "failed", "reason": "crashed"}
+        records.append(Record("specialize", name, {"specialize": [row]}, [], {"device": asdict(fake_info(**device))}))
+    return build_tables("specialize", "device", records, recorded)["specialize"]
+
+
+def draw(*args, **keys):
+    with matplotlib.rc_context(RC_PARAMS):
+        figure = specialize(table(*args, **keys))
+        figure.draw_without_rendering()
+    return figure
+
+
+def test_slowdowns_stay_in_the_mean_and_failures_in_the_figure(tmp_path):
+    speedups = {"fast": 8.0, "slow $_{": 0.5, "broken": None}
+    (axes,) = draw(speedups).axes
+    assert [label.get_text() for label in axes.get_yticklabels()] == [*speedups, "geometric mean"]
+    assert [line.get_xdata()[0] for line in axes.lines if list(line.get_ydata()) == [3]] == [pytest.approx(2)]
+    assert [text.get_text() for text in axes.texts] == ["failed"]
+    summary = summarize({tmp_path: {"specialize": table(speedups)}})
+    assert "speedup 2.00x (geometric mean of 2 of 3; 0.50 to 8.00)" in summary
+    assert "FAILED\n  device: failed: specialize of broken: crashed" in summary
+
+
+def test_the_title_says_cpu_and_recorded():
+    assert (
+        draw({"a": 1.0}, kind="CPU", name="Some Chip", api="opencl").get_suptitle()
+        == "CPU, not a GPU: Some Chip, OpenCL"
+    )
+    assert draw({"a": None}, recorded=True).get_suptitle() == "Example GPU, CUDA (recorded run)"
+
+
+@pytest.mark.parametrize("count", [2, 60])
+def test_labels_neither_overlap_nor_leave_the_page(count):
+    figure = draw({f"a rather long name of a workload {index}": 0.5 + index / 9 for index in range(count)})
+    labels = figure.axes[0].get_yticklabels() + figure.axes[0].get_xticklabels() + figure.texts
+    boxes = [label.get_window_extent() for label in labels]
+    assert all(box.count_overlaps(boxes) == 1 and box.x0 >= 0 and box.x1 <= figure.bbox.x1 for box in boxes)

@@ -1,0 +1,46 @@
+import os
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+
+import pytest
+from warplab.errors import BadInput, DeviceFault
+from warplab.measure.child import Child, claim_device
+from warplab.measure.lock import device_lock
+from warplab.workload.textfile import read_text
+
+
+def test_results_and_errors_come_back(tmp_path):
+    assert Child(os.getpid, time_limit_s=60).run() != os.getpid()
+    with pytest.raises(BadInput, match="No such file"):
+        Child(read_text, tmp_path / "missing", time_limit_s=60).run()
+
+
+def test_a_crash_and_a_hang_become_faults():
+    with pytest.raises(DeviceFault, match=r"crashed \(Aborted"):
+        Child(os.abort, time_limit_s=60).run()
+    with pytest.raises(DeviceFault, match="time limit of 1 s"):
+        Child(time.sleep, 600, time_limit_s=1).run()
+
+
+def test_children_on_one_device_take_turns():
+    program = "from warplab.measure.child import *; claim_device('one'); t = time.time(); time.sleep(0.5)"
+    times = f"(lambda names: exec({program!r}, names) or (names['t'], __import__('time').time()))({{}})"
+    children = [Child(eval, times, time_limit_s=60) for _ in range(3)]
+    with ThreadPoolExecutor(3) as pool:
+        spans = sorted(pool.map(Child.run, children))
+    assert all(earlier[1] <= later[0] for earlier, later in pairwise(spans))
+    for (since, until), (start, end) in zip(sorted(child.device_held for child in children), spans, strict=True):
+        assert since <= start < end <= until
+
+
+def test_waiting_for_the_device_does_not_count_against_the_limit():
+    child, limit = Child(claim_device, "busy", time_limit_s=5), 5
+    thread = threading.Thread(target=child.run)
+    with device_lock("busy"):
+        thread.start()
+        thread.join(limit + 2)
+        assert child.device_held is None
+    thread.join()
+    assert child.device_held is not None

@@ -1,0 +1,118 @@
+import itertools
+import random
+import re
+import shutil
+from types import SimpleNamespace
+
+import pytest
+import yaml
+from support import ROOT, WORKLOADS, array, fake_info, write_workload
+from warplab.errors import BadInput
+from warplab.study import plan
+
+H100 = "NVIDIA H100 80GB HBM3"
+CPU = fake_info(api="opencl", index=2, kind="CPU", name="Some Chip", uuid=None, architecture=None, warp_size=None)
+GPUS = [
+    fake_info(name=H100),
+    fake_info(index=1, name="Tesla V100", uuid="1-1", memory_bytes=1 << 30),
+    fake_info(api="opencl", name=H100),
+]
+
+
+@pytest.fixture
+def study(tmp_path, monkeypatch):
+    """Plans the checkout's own study on a machine with the given devices."""
+    for folder in ("config", "kernels"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    monkeypatch.chdir(tmp_path)
+
+    def planned(present, **config):
+        monkeypatch.setattr(plan, "Child", lambda *_, **__: SimpleNamespace(run=lambda: present))
+        return plan.plan_study(config)
+
+    return planned
+
+
+def units(planned, device, experiment):
+    return [unit for label, name, unit in planned.jobs if (label, name) == (device, experiment)]
+
+
+def test_gpus_get_the_paper_preset_through_every_api_and_share_a_lock(study):
+    planned = study([*GPUS, CPU])
+    assert list(planned.devices) == ["h100-cuda", "tesla-v100-cuda", "h100-opencl"]
+    assert [len(units(planned, "h100-opencl", name)) for name in ("run", "specialize", "trace", "fuse")] == [
+        21,
+        21,
+        21,
+        40,
+    ]
+    keys = [device.info.lock_key for device in planned.devices.values()]
+    assert keys[0] == keys[2] != keys[1]
+    with_file, without = (planned.job(label, "micro", "copy").task for label in ("h100-cuda", "tesla-v100-cuda"))
+    assert (with_file.datasheet_gb_s, with_file.subjects[0].params) == (3352, {"bandwidth_bytes": 1 << 30})
+    assert (without.datasheet_gb_s, without.subjects[0].params) == (None, {"bandwidth_bytes": 128 << 20})
+
+
+def test_a_cpu_gets_the_quick_preset_every_core_and_the_users_own_workloads(study, tmp_path):
+    write_workload(tmp_path / "kernels/workloads/mine", "", "cuda", "workload", args=[array("a", "int32", 1)])
+    planned = study([CPU])
+    assert {"mine", "saxpy"} <= set(units(planned, "cpu-opencl", "run"))
+    assert "nbody" not in units(planned, "cpu-opencl", "run")
+    assert any("mine" in unit for unit in units(planned, "cpu-opencl", "fuse"))
+    assert planned.job("cpu-opencl", "run", "mine").skip_reason == "mine has no opencl source"
+    assert planned.threads("cpu-opencl", 12) == 12
+    assert units(study([CPU], workloads=["nbody"]), "cpu-opencl", "run") == ["nbody"]
+
+
+def test_a_device_file_reaches_the_job(study, tmp_path):
+    (tmp_path / "config/devices/old.yaml").write_text(
+        "match: v100\nparams: {saxpy: {n: 1e3}}\noptions: {cuda: [--use_fast_math]}\nmeasure: {flush_bytes: 12 MiB}"
+    )
+    task = study(GPUS, devices=["old"], seed=5).job("old-cuda", "run", "saxpy").task
+    assert (task.device.index, task.subjects[0].params, task.compiler_options) == (1, {"n": 1000}, ("--use_fast_math",))
+    assert (task.settings.flush_bytes, task.settings.seed) == (12 << 20, 5)
+
+
+def test_a_second_card_keeps_its_folder_when_chosen_alone(study):
+    twins = [GPUS[0], fake_info(index=1, name=H100, uuid="2-2")]
+    assert list(study(twins).devices) == ["h100-cuda", "h100-cuda-2"]
+    assert list(study(twins, devices=["cuda:1"]).devices) == ["h100-cuda-2"]
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "message"),
+    [
+        ("config.yaml", "devices: [h100]", "devices: there is no device 'h100'"),
+        ("config.yaml", "devices: cuda:0", "there is no device 'cuda:0'; this machine has opencl:2 (Some Chip)"),
+        ("config.yaml", "devices: [h10]", "did you mean 'h100'?"),
+        ("config.yaml", "experiment: [run]", "unknown key 'experiment'; did you mean 'experiments'?"),
+        (
+            "config.yaml",
+            "experiments: [specialise]",
+            "experiments[0]: unknown value 'specialise'; did you mean 'specialize'",
+        ),
+        ("config.yaml", "preset: fast", "preset: unknown value 'fast'"),
+        ("config.yaml", "workloads: [saxy]", "workloads: there is no 'saxy'; did you mean 'saxpy'?"),
+        ("config.yaml", "pairs: [[saxpy, nbdy]]", "pairs: 'nbdy' is not one of the workloads; did you mean 'nbody'?"),
+        ("config.yaml", "pairs: [saxpy, bfs]", "pairs: expected two or more workloads in brackets"),
+        ("devices/x.yaml", "match: X\nmicro: {bandwith_bytes: 1}", "micro: unknown key 'bandwith_bytes'; did you mean"),
+        ("devices/x.yaml", "match: X\nparams: {saxpi: {n: 1}}", "did you mean 'saxpy'?"),
+        ("devices/x.yaml", "match: X\nparams: {saxpy: {nn: 1}}", "params.saxpy: 'nn' is not a param of saxpy"),
+    ],
+)
+def test_a_mistake_names_file_key_and_nearest_choice(study, tmp_path, file, text, message):
+    (tmp_path / "config" / file).write_text(text)
+    with pytest.raises(BadInput, match=re.escape(f"config/{file}: ") + ".*" + re.escape(message)):
+        study([CPU])
+
+
+def test_the_pairs_are_the_papers_and_a_seeded_draw():
+    deep_learning = ["maxpool", "batchnorm", "upsample", "im2col", "histogram"]
+    paper = [
+        *itertools.combinations(deep_learning, 2),
+        *itertools.combinations(["sha256", "blake2s", "blake2b", "memhash"], 2),
+    ]
+    every = itertools.combinations([folder.name for folder in WORKLOADS], 2)
+    drawn = random.Random(0).sample([pair for pair in every if set(pair) not in map(set, paper)], 24)
+    listed = yaml.safe_load((ROOT / "kernels/pairs.yaml").read_text())["pairs"]
+    assert list(map(tuple, listed)) == paper + sorted(drawn)

@@ -1,0 +1,30 @@
+"""Imports point one way, and only the backends touch a driver's library."""
+
+import ast
+
+from support import ROOT
+
+PACKAGE = ROOT / "workflow" / "warplab"
+LAYERS = [["errors"], ["workload"], ["backends"], ["results", "measure", "rewrite"], ["instrument"], ["experiments"]]
+LAYERS += [["figures"], ["study"], ["cli"]]
+HEIGHT = {name: height for height, names in enumerate(LAYERS) for name in names}
+
+
+def imports():
+    for path in PACKAGE.rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text())):
+            names = [node.module] if isinstance(node, ast.ImportFrom) else []
+            for name in [alias.name for alias in node.names] if isinstance(node, ast.Import) else names:
+                yield path.relative_to(PACKAGE).with_suffix("").parts, name.split(".")
+
+
+def test_no_package_imports_one_beside_or_above_it():
+    own = [(source[0], target[1]) for source, target in imports() if target[0] == "warplab"]
+    assert {(a, b) for a, b in own if a != b and HEIGHT[b] >= HEIGHT[a]} == set()
+    assert not {("figures", "backends"), ("figures", "experiments")} & set(own)
+
+
+def test_only_the_backends_import_a_driver():
+    assert {source[0] for source, target in imports() if target[0] in ("cupy", "pyopencl", "cuda", "pynvml")} == {
+        "backends"
+    }
