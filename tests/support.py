@@ -1,14 +1,17 @@
 """What several test files need."""
 
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 import yaml
 from warplab.backends.base import Device, DeviceInfo
 from warplab.backends.cuda_compiler import assemble, compile_source
+from warplab.backends.cuda_frontends import find_tool
 from warplab.backends.discovery import open_device
 from warplab.experiments.task import Subject, Task, prepare
 from warplab.measure.bench import Bench
@@ -124,3 +127,15 @@ class CudaCompilerOnly:
 def load_cuda(path, architecture="sm_90"):
     device = CudaCompilerOnly(architecture)
     return load(device.info, path, device)
+
+
+def with_host_code(folder, kernel="k<uint32_t, 7>"):
+    if find_tool("nvcc") is None or shutil.which("g++") is None:
+        pytest.skip("host code needs nvcc and g++")
+    code = """#include <stdint.h>
+    #include <vector>
+    template <class T, int N> static __global__ void k(T *out) {
+        *out = N;
+    }
+    int main() { std::vector<int> v(1); k<int, 1><<<1, 1>>>(v.data()); }"""
+    return write_workload(folder, code, "cuda", kernel=kernel, options="-O3", args=[array("out", "uint32", 1)])

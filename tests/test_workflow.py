@@ -16,7 +16,7 @@ from support import ROOT, array, write_workload
 from warplab.figures.catalog import FIGURES
 
 SNAKEMAKE = [sys.executable, "-m", "snakemake", "--cores", "2"]
-CONFIG = "devices: opencl:cpu\nmeasure: {max_samples: 5, flush_bytes: 1 MiB}\n"
+CONFIG = "devices: opencl:cpu\nmeasure: {max_samples: 6, flush_bytes: 1 MiB}\n"
 SMALL_MICRO = "match: cpu\nmicro: {latency_max_bytes: 16 KiB, bandwidth_bytes: 1 MiB}\n"
 
 
@@ -59,10 +59,10 @@ def job_spans(study):
 
 
 def test_a_whole_run_then_nothing_then_only_what_an_edit_touches(study):
-    edited = add(study, "a b{é}")
+    edited = add(study, "a b$é")
     add(study, "second")
     add(study, "cuda_only", api="cuda")
-    (study / "config/config.yaml").write_text(CONFIG + "pairs: [['a b{é}', second]]")
+    (study / "config/config.yaml").write_text(CONFIG + "pairs: [['a b$é', second]]")
     result = run(study)
     assert result.returncode == 0, result.stderr
     assert "CPU, not a GPU" in result.stderr and "skipped: run of cuda_only" in result.stderr
@@ -85,11 +85,14 @@ def test_a_whole_run_then_nothing_then_only_what_an_edit_touches(study):
     assert "Nothing to be done" in run(study).stderr
     assert stamps(study) == before
 
+    # As when a backup is moved back: the file is older than the results.
     edited.write_text(edited.read_text().replace("+= 2", "+= 3"))
+    os.utime(edited, (0, 0))
+    (study / "results/cpu-opencl/raw/run/second.json").unlink()
     assert run(study).returncode == 0
     changed = {name for name, stamp in stamps(study).items() if stamp != before[name]}
-    stem = "a%20b%7B%C3%A9%7D"
-    expected = {f"run/{stem}", f"specialize/{stem}", f"trace/{stem}", f"fuse/{stem}+second"}
+    stem = "a%20b%24%C3%A9"
+    expected = {"run/second", f"run/{stem}", f"specialize/{stem}", f"trace/{stem}", f"fuse/{stem}+second"}
     assert {name for name in changed if "/raw/" in name} == {f"cpu-opencl/raw/{name}.json" for name in expected}
     assert not any("micro" in name for name in changed)
 

@@ -2,7 +2,7 @@ import re
 
 import numpy as np
 import pytest
-from support import ROOT, WORKLOADS, array, saved, scalar, task_for, write_workload
+from support import ROOT, WORKLOADS, array, saved, scalar, task_for, with_host_code, write_workload
 from warplab.errors import BadInput, BuildError, WrongResult
 from warplab.experiments.micro import bandwidth, latency
 from warplab.experiments.run import measure
@@ -116,3 +116,9 @@ def test_the_pointer_chase_covers_its_range_and_notices_a_broken_kernel(info, tm
     broken.write_text(source.read_text().replace("follow(node, timed_steps)", "follow(node, timed_steps / 2)"))
     with pytest.raises(WrongResult, match="did not end at the node"):
         chase(broken)
+
+
+def test_a_file_with_host_code_and_the_c_librarys_headers(info, tmp_path):
+    if info.api != "cuda":
+        pytest.skip("only CUDA files hold host code")
+    assert saved(measure, info, with_host_code(tmp_path))[1]["out"].tolist() == [7]

@@ -75,10 +75,10 @@ def test_a_comparison_that_proves_nothing_is_flagged(info, tmp_path, body, warni
     assert warning in found
 
 
-def changing_kernel(cpu, tmp_path, monkeypatch, dtype, value):
+def changing_kernel(cpu, tmp_path, monkeypatch, dtype, value, **keys):
     """Its scalar `run` is another at each launch, as the order of atomics would be."""
     code = f"__kernel void k(__global {dtype} *out, int run) {{ int i = get_global_id(0); out[i] = {value}; }}"
-    path = write_workload(tmp_path, code, block=[8], args=[array("out", dtype, 8), scalar("run", "int32", 0)])
+    path = write_workload(tmp_path, code, block=[8], args=[array("out", dtype, 8, **keys), scalar("run", "int32", 0)])
     device, workload, launch = load(cpu, path)
     runs, time = iter(range(100)), device.time
 
@@ -101,5 +101,8 @@ def test_the_originals_own_noise_is_allowed_for_and_flagged(cpu, tmp_path, monke
 
 def test_nothing_is_verified_against_an_original_that_never_repeats(cpu, tmp_path, monkeypatch):
     bench, variant = changing_kernel(cpu, tmp_path, monkeypatch, "float", "i + run")
-    with pytest.raises(Refusal, match="another result each time"):
+    with pytest.raises(Refusal, match="another result each time in 'out'"):
         bench.verify(variant)
+    bench, variant = changing_kernel(cpu, tmp_path, monkeypatch, "float", "i + run", compare=False)
+    bench.verify(variant)
+    assert "proves nothing" in bench.warnings[0]

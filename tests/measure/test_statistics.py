@@ -14,8 +14,12 @@ def test_intervals_agree_with_scipys():
 
     paired = scipy.stats.bootstrap((a, b), of_medians, paired=True, method="percentile", rng=rng).confidence_interval
     assert ratio(a, b) == pytest.approx((np.median(a) / np.median(b), *paired), rel=0.004)
-    single = scipy.stats.bootstrap((a,), np.median, method="percentile", rng=rng).confidence_interval
-    assert median(a) == pytest.approx((np.median(a), *single), rel=0.004)
+
+
+@pytest.mark.parametrize("count", [6, 8, 9, 30, 400])
+def test_the_interval_of_a_median_is_scipys(count):
+    samples = np.random.default_rng(count).random(count)
+    assert median(samples) == (np.median(samples), *scipy.stats.quantile_test(samples).confidence_interval(0.95))
 
 
 def test_the_interval_of_a_ratio_holds_the_true_one_about_95_times_in_100():

@@ -37,7 +37,7 @@ TRAPS = [
 def own_tokens(text, tmp_path, defines=()):
     source = Source(tmp_path / "k.cl", "opencl", "k", defines)
     source.path.write_text(text)
-    return preprocess(Kernel(text, "k", source), lambda names: {})
+    return preprocess(Kernel(text, "k", source), lambda names, options: {})
 
 
 def gcc_tokens(text, defines=()):
@@ -120,15 +120,23 @@ def test_conditions_see_the_devices_own_macros(info, tmp_path):
     #if VERSION >= 110 && defined(cl_khr_byte_addressable_store) && !defined(NO_SUCH_MACRO)
         out[0] = 1;
     #endif
+    #ifndef min
+    #define min(a, b) 0
+    #endif
+    #if defined(__has_attribute) && defined(__FAST_RELAXED_MATH__)
+        out[2] = 1 + min(0, out[0]);
+    #endif
     #ifndef FLT_MAX
         out[1] = 1;
     #endif
     }"""
-    device, workload, launch = load(info, write_workload(tmp_path, code, args=[array("out", "int32", 2)]))
+    device, workload, launch = load(
+        info, write_workload(tmp_path, code, args=[array("out", "int32", 3)], options="-cl-fast-relaxed-math")
+    )
     preprocessed = Launch(open_editor(launch.kernel, device).finish(), launch.geometry, launch.args)
     assert "#if" not in preprocessed.kernel.code
     for variant in (launch, preprocessed):
-        assert launch_once(device, workload.arrays, variant)["out"].tolist() == [1, 0]
+        assert launch_once(device, workload.arrays, variant)["out"].tolist() == [1, 0, 1]
 
 
 @pytest.mark.parametrize("line", ["#if __has_builtin(x)\n#endif", '#include "missing.h"', "#error too small"])

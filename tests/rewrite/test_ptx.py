@@ -6,9 +6,20 @@ from dataclasses import replace
 
 import pytest
 from ids_kernel import ids_workload
-from support import ROOT, WORKLOADS, CudaCompilerOnly, array, load, load_cuda, saved, scalar, write_workload
+from support import (
+    ROOT,
+    WORKLOADS,
+    CudaCompilerOnly,
+    array,
+    load,
+    load_cuda,
+    saved,
+    scalar,
+    with_host_code,
+    write_workload,
+)
 from warplab.backends.base import Launch
-from warplab.errors import Refusal
+from warplab.errors import BadInput, Refusal
 from warplab.experiments.fuse import experiment as fuse
 from warplab.experiments.fuse.whole_blocks import concatenated, interleaved
 from warplab.experiments.specialize import experiment as specialize
@@ -155,3 +166,12 @@ def test_too_much_shared_memory_together_is_refused(tmp_path):
 def test_truncated_ptx_is_refused_at_its_line():
     with pytest.raises(Refusal, match=r"k\.ptx:10: .*ends in the middle"):
         parse_module(HAND_WRITTEN[: HAND_WRITTEN.index("0;\nloop")], "k.ptx")
+
+
+def test_a_file_with_host_code_goes_through_nvcc(tmp_path, partner):
+    device, workload, launch = load_cuda(with_host_code(tmp_path))
+    assert launch.kernel.parameter_types == ("unsigned int*",)
+    for edited in all_edits(device, workload, launch, partner):
+        device.assemble(edited)
+    with pytest.raises(BadInput, match=r"kernel: 'kk' in .* did you mean 'k'"):
+        load_cuda(with_host_code(tmp_path, "kk"))

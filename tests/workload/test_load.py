@@ -14,7 +14,7 @@ EXAMPLE = """\
 # Größe: 64
 source: gemm.cl
 kernel: gemm
-defines: {TILE: 16, HALF: n // 2, REAL: float, ALPHA: 0.5f}
+defines: {TILE: 16, HALF: n / 2, REAL: float, ALPHA: 0.5f, MIX: 0x9E3779B9, THIRD: 1 / n}
 params: {n: 64, on: 1e1}
 cpu_params: {n: 32}
 global: [ceil_div(n, 1) + 1, n]
@@ -50,7 +50,14 @@ def test_every_form_of_argument_however_the_file_was_saved(example, encoding, ne
     workload = read(example)
     assert workload.name == "gemm"
     assert workload.geometry == Geometry((3, 8, 1), (32, 8, 1), 2)
-    assert dict(workload.source.defines) == {"TILE": "16", "HALF": "32", "REAL": "float", "ALPHA": "0.5f"}
+    assert dict(workload.source.defines) == {
+        "TILE": "16",
+        "HALF": "32",
+        "REAL": "float",
+        "ALPHA": "0.5f",
+        "MIX": "0x9E3779B9",
+        "THIRD": "0.015625",
+    }
     assert workload.args == (
         Pointer("a", "a"),
         Pointer("b", "b"),
@@ -99,6 +106,26 @@ def test_a_generator_gives_arrays_and_params(tmp_path):
         read(path)
 
 
+def test_a_generator_may_import_its_neighbours_but_not_replace_a_param(tmp_path):
+    def generating(folder, returned):
+        path = write_workload(folder, "", generator="g.py", params={"n": 3})
+        (folder / "g.py").write_text("import os, shared as s\ndef generate(params, rng):\n    return s.VALUES")
+        (folder / "shared.py").write_text(f"VALUES = {returned}")
+        return path
+
+    path = generating(tmp_path / "one", {"m": 1})
+    assert read(path).params == {"n": 3, "m": 1}
+    assert path.with_name("shared.py") in files_used(WorkloadFile(path), "opencl")
+    with pytest.raises(BadInput, match=r"returns 'n', which .* already has"):
+        read(generating(tmp_path / "two", {"n": 1}))
+
+
+def test_a_range_as_wide_as_its_type(tmp_path):
+    args = [array("a", "float32", 1000, fill="random", range=[-3e38, 3e38])]
+    values = read(write_workload(tmp_path, "", args=args)).arrays["a"].make()
+    assert values.min() < -2e38 < 2e38 < values.max() < np.inf
+
+
 def test_the_files_that_a_language_uses(example):
     folder = example.parent
     (folder / "gemm.cl").write_text('#include "a.h"\n#include <stdio.h>')
@@ -125,6 +152,10 @@ def test_the_files_that_a_language_uses(example):
         ("of: a", "of: aa", "'aa' is not an array; did you mean 'a'?"),
         ("file: b.npy", "file: b.npy, dtype: float32", "dtype says float32, but the array holds int16"),
         ("file: b.npy", "file: gemm.cl", "is not a .npy file"),
+        ("file: b.npy", "file: b.npy, shape: [3, 2]", "shape says [3, 2], but the array has [2, 3]"),
+        ("file: b.npy", "file: " + "c" * 300, "does not exist"),
+        ("dtype: int, value: n + on", "dtype: float, value: 1e-60", "too small for float32"),
+        ("kernel: gemm", "kernel: !!bool maybe", "not valid YAML"),
         ("file: b.npy", "file: c.npy", "c.npy does not exist"),
         ("name: p, value: null", "name: a, value: null", "two arguments are named 'a'"),
         ("value: null", "value: 1", "'p' has a value, so it needs a 'dtype'"),

@@ -150,8 +150,8 @@ class Device(ABC):
         Returns the plan's nanoseconds by device events, and whether all of it was queued before the gate ended.
         """
 
-    def predefined_macros(self, names: Sequence[str]) -> dict[str, str]:
-        """Those of `names` that the device's OpenCL compiler defines, with their values."""
+    def predefined_macros(self, names: Sequence[str], options: tuple[str, ...]) -> dict[str, str]:
+        """Those of `names` that the device's OpenCL compiler defines under `options`, with their values."""
         raise NotImplementedError
 
     def check_limits(self, launch: Launch) -> None:

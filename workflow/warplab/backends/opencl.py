@@ -175,17 +175,19 @@ class OpenCLDevice(Device):
                 raise BadKey(f"block: {launch.kernel.source.kernel} cannot run with {list(block)}") from None
             raise
 
-    def predefined_macros(self, names: Sequence[str]) -> dict[str, str]:
+    def predefined_macros(self, names: Sequence[str], options: tuple[str, ...]) -> dict[str, str]:
         template = Path(__file__).parent / "device_code" / "macros.cl.jinja"
         code = render(template, names=names, width=_MAX_MACRO_CHARS)
-        kernel = Kernel(code, "read_macros", Source(template, "opencl", "read_macros"))
+        kernel = Kernel(code, "read_macros", Source(template, "opencl", "read_macros", options=options))
         launch = Launch(kernel, Geometry.of([1], [1]), (Pointer("text", "text"),))
         text = np.zeros(len(names), f"S{_MAX_MACRO_CHARS}")
         buffers = {"text": self.allocate(text.nbytes)}
         self.upload(buffers["text"], text)
         self.enqueue(launch, buffers)
         self.download(buffers["text"], text)
-        return {name: value[1:].decode() for name, value in zip(names, text, strict=True) if value}
+        values = {name: value[1:].decode() for name, value in zip(names, text, strict=True) if value}
+        # PoCL renames each built-in function with a macro, which its compiler will apply again.
+        return {name: name if value == f"_cl_{name}" else value for name, value in values.items()}
 
 
 def _as_bytes(array: np.ndarray) -> np.ndarray:

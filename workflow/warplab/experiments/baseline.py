@@ -21,8 +21,14 @@ def checked_bench(task: Task, device: Device, workload: Workload, launch: Launch
     if task.save:
         write_arrays(task.save, bench.outputs(in_order(launch)))
     for name, values in expected.items():
-        if found := difference(bench.memory.read(name), values, arrays[name].tolerance):
+        if found := difference(
+            bench.memory.read(name), values, arrays[name].tolerance or bench.tolerance(name, values)
+        ):
             raise WrongResult(f"'{name}' does not match {workload.reference}: {found.description}")
     if expected:
-        bench.warnings += [f"the reference does not cover '{name}'" for name in bench.written if name not in expected]
+        bench.warnings += [
+            f"the reference does not cover '{name}'"
+            for name in bench.written
+            if name not in expected and arrays[name].is_compared
+        ]
     return bench

@@ -6,6 +6,7 @@ from warplab.backends.base import Device, Launch, Plan, in_order
 from warplab.errors import BadInput, Refusal, WarplabError, WrongResult
 from warplab.experiments.task import Task, ok, unmeasured
 from warplab.measure.bench import Bench
+from warplab.measure.child import note_stage
 from warplab.measure.statistics import median, ratio
 from warplab.results.files import write_arrays
 from warplab.results.records import Row
@@ -41,6 +42,7 @@ def run_contest(
     bench = Bench(device, original, arrays, task.settings)
     plans = {name: plan for name, plan in {**baselines, **candidates}.items() if name not in errors}
     for name, plan in list(plans.items())[1:]:
+        note_stage(f"the variant '{name}', though not the original")
         try:
             bench.verify(plan)
         except (Refusal, BadInput, WrongResult) as error:
@@ -50,6 +52,7 @@ def run_contest(
     if not sides[1]:
         raise next(errors[name] for name in candidates)
 
+    note_stage("while timing")
     raw: list[Row] = []
     if len(plans) > len(sides):
         search = bench.time(plans, _SEARCH_ROUNDS)

@@ -51,7 +51,7 @@ def draw_rows(axes: Axes, table: pd.DataFrame, column: str, series: Mapping[str,
 
 def _label(rows: pd.DataFrame, name: str) -> str:
     short = name if len(name) <= _MAX_LABEL_CHARS else name[: _MAX_LABEL_CHARS - 1] + "…"
-    return short + " *" * is_disturbed(rows)
+    return short + " *" * is_disturbed(rows) + " †" * bool(rows["warning"].notna().any())
 
 
 def is_disturbed(rows: pd.DataFrame) -> bool:
@@ -61,6 +61,7 @@ def is_disturbed(rows: pd.DataFrame) -> bool:
 def label_axis(figure: Figure, table: pd.DataFrame, text: str) -> None:
     """Centred on the figure, as long names leave the axes too narrow for it."""
     note = "\n* throttled, or shared with another process" if is_disturbed(table) else ""
+    note += "\n† outputs only weakly checked: see the table's warning" if table["warning"].notna().any() else ""
     figure.supxlabel(textwrap.fill(text, 62) + note, fontsize=7)
 
 

@@ -29,6 +29,8 @@ def summarize(tables: Mapping[Path, Mapping[str, pd.DataFrame]]) -> str:
                     failures.append(f"  {row['device']}: {row['status']}: {text}")
                 else:
                     lines.append(f"    {row['status']}: {text}")
+            for workload, warning in table[["workload", "warning"]].dropna().drop_duplicates().itertuples(index=False):
+                lines.append(f"    warning: {name} of {workload}: {textwrap.shorten(warning, _REASON_CHARS)}")
             if "throttled" in table and (marked := (table["throttled"] | table["shared_device"]).sum()):
                 lines.append(f"    {marked} of {len(table)} rows were taken on a throttled or shared device")
         lines.append("")

@@ -6,7 +6,7 @@ import numpy as np
 
 from warplab.backends.base import Device, Plan
 from warplab.errors import Refusal, WrongResult
-from warplab.measure.compare import default_tolerance, difference, is_informative
+from warplab.measure.compare import EXACT, default_tolerance, difference, is_informative, typical_size
 from warplab.measure.memory import EXPECTED, FLAG, INITIAL, DeviceArrays, check_fits
 from warplab.measure.settings import Settings
 from warplab.measure.timing import Samples, Timer
@@ -39,7 +39,8 @@ class Bench:
         self._timer = Timer(device, utilities, self.memory, settings)
         self._tolerances = {name: array.tolerance for name, array in arrays.items()}
         self._unordered: set[str] = set()
-        self._unrepeatable: set[str] = set()
+        self._unrepeatable: list[str] = []
+        self._compared = [name for name, array in arrays.items() if array.is_compared]
         self._verified = {original}
         self.warnings: list[str] = []
 
@@ -49,12 +50,19 @@ class Bench:
         self._needs_restoring = list(self.written)
         self.launch(original)
         for name in self.written:
-            self._allow_for_own_noise(name)
+            if name in self._compared:
+                self._allow_for_own_noise(name)
         self._warn_if_vacuous()
 
     @property
     def can_verify(self) -> bool:
-        return not self.written or not self._unrepeatable.issuperset(self.written)
+        return not self._unrepeatable
+
+    def tolerance(self, name: str, expected: np.ndarray) -> Tolerance:
+        is_float = self.memory.dtype(name).kind in "fc"
+        return self._tolerances[name] or (
+            default_tolerance(expected, self.memory.read(name, INITIAL)) if is_float else EXACT
+        )
 
     def launch(self, plan: Plan) -> None:
         """One launch from the initial inputs."""
@@ -71,9 +79,12 @@ class Bench:
     def verify(self, plan: Plan) -> None:
         """Raises WrongResult unless `plan` leaves every array, inputs too, as the original does."""
         if not self.can_verify:
-            raise Refusal("the original gives another result each time it runs, so no rewrite of it can be checked")
+            raise Refusal(
+                f"the original gives another result each time in '{self._unrepeatable[0]}', so no rewrite of it can be "
+                "checked; give that array a `tolerance`, or `compare: false` if it is scratch space"
+            )
         self.launch(plan)
-        for name in self._tolerances:
+        for name in self._compared:
             copy = EXPECTED if name in self.written else INITIAL
             if self.memory.differs_from(copy, name):
                 self._compare(name, self.memory.read(name), self.memory.read(name, copy))
@@ -82,13 +93,15 @@ class Bench:
     def verify_against(self, plan: Plan, other: Plan) -> None:
         """Like `verify`, with `other` in the original's place. That does not make `plan` fit to be timed."""
         expected = self.outputs(other)
-        for name, actual in self.outputs(plan).items():
-            self._compare(name, actual, expected[name])
+        actual = self.outputs(plan)
+        for name in self._compared:
+            self._compare(name, actual[name], expected[name])
 
     def _compare(self, name: str, actual: np.ndarray, expected: np.ndarray) -> None:
+        tolerance = self.tolerance(name, expected)
         if name in self._unordered:
             actual, expected = np.sort(actual, axis=None), np.sort(expected, axis=None)
-        if name not in self._unrepeatable and (found := difference(actual, expected, self._tolerances[name])):
+        if found := difference(actual, expected, tolerance):
             raise WrongResult(f"'{name}' is not what the original kernel gives: {found.description}")
 
     def time(self, plans: Mapping[str, Plan], max_rounds: int | None = None) -> Samples:
@@ -106,32 +119,27 @@ class Bench:
         if not self.memory.differs_from(EXPECTED, name):
             return
         second, first = self.memory.read(name), self.memory.read(name, EXPECTED)
-        tolerance = self._tolerances[name] or default_tolerance(first, first.dtype)
-        exact = difference(second, first, Tolerance(0.0, 0.0))
-        if exact is None or (self._tolerances[name] and not difference(second, first, tolerance)):
+        noise, tolerance = difference(second, first, EXACT), self.tolerance(name, first)
+        if noise is None or (self._tolerances[name] and not difference(second, first, tolerance)):
             return
-        if not difference(np.sort(second, axis=None), np.sort(first, axis=None), Tolerance(0.0, 0.0)):
+        if not difference(np.sort(second, axis=None), np.sort(first, axis=None), EXACT):
             self._unordered.add(name)
-            self.warnings.append(
-                f"the order of '{name}' changes between runs of the original, so it is compared sorted"
-            )
-        elif first.dtype.kind == "f" and exact.max_error <= _MAX_RELATIVE_NOISE * _typical_size(first):
-            allowed = _OWN_NOISE_FACTOR * exact.max_error
+            self.warnings.append(f"the order of '{name}' changes between runs, so it is compared sorted")
+        elif tolerance.rtol and noise.max_error <= _MAX_RELATIVE_NOISE * typical_size(
+            first, self.memory.read(name, INITIAL)
+        ):
+            allowed = _OWN_NOISE_FACTOR * noise.max_error
             self._tolerances[name] = Tolerance(tolerance.rtol, max(tolerance.atol, allowed))
             self.warnings.append(f"'{name}' varies between runs of the original, so it may differ by {allowed:.2g}")
         else:
-            self._unrepeatable.add(name)
-            self.warnings.append(f"'{name}' differs between runs of the original, so it is not compared")
+            self._unrepeatable.append(name)
+            self.warnings.append(f"'{name}' differs between runs of the original")
 
     def _warn_if_vacuous(self) -> None:
-        if not self.written:
-            self.warnings.append("the kernel changes no array, so comparing outputs proves nothing")
-        for name in self.written:
+        outputs = [name for name in self.written if name in self._compared]
+        if not outputs:
+            self.warnings.append("the kernel changes no array that is compared, so the comparison proves nothing")
+        for name in outputs:
             first_look = self.memory.read(name, EXPECTED, _FIRST_LOOK_ELEMENTS)
             if not (is_informative(first_look) or is_informative(self.memory.read(name, EXPECTED))):
                 self.warnings.append(f"'{name}' ends as all zero or NaN, so comparing it proves nothing")
-
-
-def _typical_size(values: np.ndarray) -> float:
-    sizes = np.abs(values[np.isfinite(values) & (values != 0)])
-    return float(np.median(sizes)) if sizes.size else 0.0

@@ -30,6 +30,7 @@ class Child(Generic[Result]):
     def __init__(self, function: Callable[..., Result], *args: Any, time_limit_s: float) -> None:
         self._call = (function, args)
         self._time_limit_s = time_limit_s
+        self._stage = ""
         # Seconds since the epoch at which the device's lock was taken and given back.
         self.device_held: tuple[float, float] | None = None
 
@@ -48,7 +49,9 @@ class Child(Generic[Result]):
             try:
                 return self._converse(connection, held)
             except (EOFError, ConnectionError):
-                raise DeviceFault(_describe_crash(process.wait(), output)) from None
+                raise DeviceFault(self._stage + _describe_crash(process.wait(), output)) from None
+            except DeviceFault as error:
+                raise DeviceFault(self._stage + str(error)) from None
             finally:
                 process.kill()
                 process.communicate()
@@ -61,6 +64,9 @@ class Child(Generic[Result]):
                 return payload
             if kind == "error":
                 raise payload
+            if kind == "stage":
+                self._stage = payload
+                continue
             if self.device_held is None:
                 held.enter_context(device_lock(payload))
                 since = time.time()
@@ -86,6 +92,12 @@ def claim_device(lock_key: str) -> None:
     if _parent is not None:
         _parent.send(("claim", lock_key))
         _parent.recv()
+
+
+def note_stage(stage: str) -> None:
+    """Says what a crash or a hang from now on should be put down to."""
+    if _parent is not None:
+        _parent.send(("stage", f"{stage}: "))
 
 
 def serve(descriptor: int) -> None:

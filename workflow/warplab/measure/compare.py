@@ -11,6 +11,8 @@ _DEFAULT_RTOL = {2: 1e-2, 4: 1e-5, 8: 1e-13}
 _CHUNK_ELEMENTS = 1 << 20
 _SHOWN_INDICES = 3
 
+EXACT = Tolerance(0.0, 0.0)
+
 
 @dataclass(frozen=True)
 class Difference:
@@ -19,21 +21,28 @@ class Difference:
     description: str
 
 
-def default_tolerance(expected: np.ndarray, dtype: np.dtype) -> Tolerance:
-    """Integers are exact. A float may be off by a share of its own size, or of the array's typical size."""
-    if dtype.kind not in "fc":
-        return Tolerance(0.0, 0.0)
-    rtol = _DEFAULT_RTOL[np.finfo(dtype).dtype.itemsize]
-    flat = expected.reshape(-1)
-    sizes = np.abs(flat[:: max(1, flat.size // _CHUNK_ELEMENTS) | 1])
-    sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
-    # The lower quartile, so that sentinels such as FLT_MAX do not loosen the check of everything else.
-    return Tolerance(rtol, rtol * float(np.quantile(sizes.astype(float), 0.25)) if sizes.size else 0.0)
+def typical_size(output: np.ndarray, initial: np.ndarray) -> float:
+    """The lower quartile of the distinct magnitudes that a kernel wrote.
+
+    Neither unset memory nor a sentinel such as FLT_MAX may loosen the check of everything else.
+    """
+    with np.errstate(over="ignore"):
+        written = output[output.astype(initial.dtype, copy=False) != initial]
+    sizes = np.abs(written[:: max(1, written.size // _CHUNK_ELEMENTS) | 1])
+    sizes = np.unique(sizes[np.isfinite(sizes) & (sizes > 0)])
+    return float(sizes[(sizes.size - 1) // 4]) if sizes.size else 0.0
 
 
-def difference(actual: np.ndarray, expected: np.ndarray, tolerance: Tolerance | None) -> Difference | None:
+def default_tolerance(expected: np.ndarray, initial: np.ndarray) -> Tolerance:
+    """Integers are exact. A float may be off by a share of its own size, or of the output's typical size."""
+    if initial.dtype.kind not in "fc":
+        return EXACT
+    rtol = _DEFAULT_RTOL[np.finfo(initial.dtype).dtype.itemsize]
+    return Tolerance(rtol, rtol * typical_size(expected, initial))
+
+
+def difference(actual: np.ndarray, expected: np.ndarray, tolerance: Tolerance) -> Difference | None:
     """None if |actual - expected| <= atol + rtol * |expected| everywhere. NaN matches only NaN."""
-    tolerance = tolerance or default_tolerance(expected, actual.dtype)
     flat_actual, flat_expected = actual.reshape(-1), expected.reshape(-1)
     count, max_error = 0, 0.0
     first: list[int] = []

@@ -58,6 +58,9 @@ class DeviceArrays:
         offsets = [pointer.offset_bytes for pointer in self._pointers if pointer.buffer == name]
         return self._device.allocate(self._layouts[name][2], offsets)
 
+    def dtype(self, name: str) -> np.dtype:
+        return self._layouts[name][0]
+
     def zeroing(self, name: str) -> Launch:
         return self._utilities.zero(name, self._layouts[name][2])
 

@@ -1,6 +1,8 @@
-"""Medians and their ratios, with 95% bootstrap intervals."""
+"""Medians and their ratios, with 95% intervals."""
 
+import math
 from collections.abc import Sequence
+from itertools import accumulate, takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -23,12 +25,16 @@ class Estimate(NamedTuple):
 
 
 def median(samples: Sequence[float]) -> Estimate:
-    values = np.asarray(samples, float)
-    return _estimate(np.median(values), np.median(values[_resample(len(values))], axis=1))
+    """Its interval is a pair of order statistics, as the bootstrap's is too narrow for few samples."""
+    values = np.sort(np.asarray(samples, float))
+    count = len(values)
+    tails = accumulate(math.comb(count, below) for below in range(count // 2))
+    outside = max(sum(1 for _ in takewhile(lambda tail: 40 * tail <= 2**count, tails)) - 1, 0)
+    return Estimate(float(np.median(values)), float(values[outside]), float(values[-1 - outside]))
 
 
 def ratio(numerator: Sequence[float], denominator: Sequence[float]) -> Estimate:
-    """The ratio of medians. Samples of one round are resampled together, as they share the device's drift."""
+    """The ratio of medians, with a bootstrap interval. A round is resampled whole, as it shares the device's drift."""
     top, bottom = np.asarray(numerator, float), np.asarray(denominator, float)
     rounds = _resample(len(top))
     return _estimate(np.median(top) / np.median(bottom), np.median(top[rounds], 1) / np.median(bottom[rounds], 1))

@@ -20,8 +20,8 @@ _FLUSH = "\0flush"
 _MIN_GATE_STEPS = 1 << 14
 _MAX_GATE_STEPS = 1 << 22
 _GATE_DECAY = 0.97
-# Below this there is no interval worth the name, so the budget cannot end the sampling sooner.
-_FEWEST_SAMPLES = 5
+# Fewer cannot give a 95% interval of a median, so the budget cannot end the sampling sooner.
+_FEWEST_SAMPLES = 6
 _WARM_UP_ROUNDS = 2
 
 

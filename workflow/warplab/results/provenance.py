@@ -11,6 +11,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from warplab.errors import BadInput
+
+_MAX_HASHED_BYTES = 16 << 20
 _PACKAGE_ROOT = Path(__file__).parents[1]
 _DISTRIBUTIONS = (
     *("warplab", "numpy", "snakemake", "pyopencl", "libclang", "pcpp", "cupy-cuda12x", "cupy-cuda13x", "cuda-bindings"),
@@ -24,6 +27,19 @@ def file_hashes(paths: Iterable[Path]) -> dict[str, str]:
         with path.open("rb") as file:
             hashes[str(path)] = hashlib.file_digest(file, "sha256").hexdigest()
     return hashes
+
+
+def fingerprints(paths: Iterable[Path]) -> dict[str, str]:
+    """Like `file_hashes`, but quick enough for planning: a large file is known by its size and time of change."""
+    found: dict[str, str] = {}
+    for path in paths:
+        try:
+            status = path.stat()
+        except OSError as error:
+            raise BadInput(f"{path}: {error.strerror}") from None
+        is_large = status.st_size > _MAX_HASHED_BYTES
+        found |= {str(path): f"{status.st_size} {status.st_mtime_ns}"} if is_large else file_hashes([path])
+    return found
 
 
 @cache

@@ -24,8 +24,8 @@ class MeasureSection(Section):
 
     precision: float | None = Field(None, gt=0)
     budget_s: float | None = Field(None, gt=0)
-    min_samples: int | None = Field(None, ge=5)
-    max_samples: int | None = Field(None, ge=5, le=10_000)
+    min_samples: int | None = Field(None, ge=6)
+    max_samples: int | None = Field(None, ge=6, le=10_000)
     flush_bytes: Bytes | None = Field(None, ge=0)
     time_limit_s: float | None = Field(None, gt=0, le=1e6)
 

@@ -13,14 +13,19 @@ from warplab.results.records import Record
 
 @dataclass(frozen=True)
 class Job:
-    """Snakemake runs a job again when any of this, or one of its inputs, has changed."""
+    """Snakemake runs a job again when any of this has changed."""
 
     table: str
     workload: str
     task: Task
-    inputs: list[Path]
+    # Times of change are not enough: a file may be replaced by an older one.
+    input_fingerprints: dict[str, str]
     code: str
     skip_reason: str | None = None
+
+    @property
+    def inputs(self) -> list[Path]:
+        return list(map(Path, self.input_fingerprints))
 
     def to_json(self) -> str:
         return _ADAPTER.dump_json(self).decode()

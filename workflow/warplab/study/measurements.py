@@ -1,17 +1,21 @@
 """Lists the timed jobs of one experiment on one device."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote
 
+from warplab.errors import BadInput
 from warplab.experiments.micro.sizes import default_sizes
 from warplab.experiments.runner import measuring_code_hash
 from warplab.experiments.task import Subject, Task
+from warplab.results.provenance import fingerprints
 from warplab.study.config import StudyConfig
 from warplab.study.devices import ConfiguredDevice
 from warplab.study.job import Job
 from warplab.study.selection import choose_pairs
+from warplab.workload.includes import with_imports
 from warplab.workload.load import files_used
 from warplab.workload.spec import WorkloadFile
 
@@ -38,13 +42,17 @@ def _job(table: str, files: Sequence[WorkloadFile], task: Task) -> Job:
     api = task.device.api
     inputs = [path for file in files for path in files_used(file, api)]
     if table in ("run", "micro_bandwidth"):
-        inputs += [file.locate("reference", file.spec.reference) for file in files if file.spec.reference]
+        references = [file.locate("reference", file.spec.reference) for file in files if file.spec.reference]
+        inputs += [path for reference in references for path in with_imports(reference)]
+    for path in inputs:
+        if re.search("[{}]", str(path)):
+            raise BadInput(f"{path}: Snakemake would read the braces in this path as a wildcard; rename it")
     lacking = [file.name for file in files if api not in file.sources]
     return Job(
         table,
         " + ".join(file.name for file in files),
         task,
-        list(dict.fromkeys(inputs)),
+        fingerprints(inputs),
         measuring_code_hash(table),
         f"{lacking[0]} has no {api} source" if lacking else None,
     )
@@ -55,7 +63,7 @@ def _micro_jobs(device: ConfiguredDevice, task: Task) -> Iterator[Job]:
     bandwidth_bytes = sizes.pop("bandwidth_bytes")
     source = MICRO_FOLDER / ("latency.cu" if device.info.api == "cuda" else "latency.cl")
     latency_task = replace(task, subjects=(Subject(source, {**sizes}),))
-    yield Job("micro_latency", "latency", latency_task, [source], measuring_code_hash("micro_latency"))
+    yield Job("micro_latency", "latency", latency_task, fingerprints([source]), measuring_code_hash("micro_latency"))
     for path in sorted((MICRO_FOLDER / "bandwidth").glob("*.yaml")):
         subject = Subject(path, {"bandwidth_bytes": bandwidth_bytes})
         bandwidth_task = replace(task, subjects=(subject,), datasheet_gb_s=device.file.datasheet.bandwidth_gb_s)

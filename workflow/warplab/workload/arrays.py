@@ -1,8 +1,13 @@
 """The contents of argument arrays: filled, read from a file, or made by a generator."""
 
+import math
+import operator
 import zlib
 from collections.abc import Callable, Mapping
+from itertools import accumulate
 from pathlib import Path
+from tokenize import TokenError
+from zipfile import BadZipFile
 
 import numpy as np
 
@@ -60,8 +65,10 @@ def _random(rng: np.random.Generator, dtype: np.dtype, shape: tuple[int, ...], l
         return rng.integers(int(low), int(high), shape, dtype=dtype)
     values = rng.random(shape, dtype=np.float64 if dtype.itemsize == 8 else np.float32)
     if (low, high) != (0, 1):
-        values *= high - low
-        values += low
+        # In halves, as the width of the range may not fit the type.
+        values *= high / 2 - low / 2
+        values += low / 2
+        values *= 2
     values = values.astype(dtype, copy=False)
     # Rounding can land on the open end.
     return np.minimum(values, np.nextafter(dtype.type(high), dtype.type(low)), out=values)
@@ -71,11 +78,17 @@ def read_npy(path: Path) -> np.ndarray:
     """Maps the file instead of reading it, so that its size is known before it costs memory."""
     try:
         array = np.load(path, mmap_mode="r", allow_pickle=False)
-    except (OSError, ValueError, EOFError) as error:
+    except (OSError, ValueError, EOFError, SyntaxError, TokenError, BadZipFile) as error:
         raise ValueError(f"{path} is not a .npy file of numbers ({error})") from None
     if not isinstance(array, np.ndarray):
         raise ValueError(f"{path} holds several arrays; save one with numpy.save")
     return array
+
+
+def fits_shape(given: tuple[int, ...], wanted: tuple[int, ...]) -> bool:
+    """Axes may be joined or split, but (2, 3) is not (3, 2)."""
+    joints = [set(accumulate(shape, operator.mul, initial=1)) for shape in (given, wanted)]
+    return math.prod(given) == math.prod(wanted) and (joints[0] <= joints[1] or joints[1] <= joints[0])
 
 
 def device_layout(array: np.ndarray) -> np.ndarray:

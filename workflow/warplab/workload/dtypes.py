@@ -35,6 +35,8 @@ def to_scalar(value: int | float, dtype: np.dtype) -> np.generic:
     if dtype.kind == "f":
         if not (isinstance(value, float) and math.isinf(value)) and abs(value) > float(np.finfo(dtype).max):
             raise ValueError(f"{value} does not fit in {dtype}")
+        if value != 0 and dtype.type(value) == 0:
+            raise ValueError(f"{value} is too small for {dtype}, and would be 0")
         return dtype.type(value)
     if isinstance(value, float) and not value.is_integer():
         raise ValueError(f"{value} is not a whole number, as {dtype} needs")

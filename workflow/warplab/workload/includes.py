@@ -7,6 +7,7 @@ from pathlib import Path
 from warplab.workload.textfile import read_text
 
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)[">]', re.MULTILINE)
+_IMPORT = re.compile(r"^[ \t]*(?:from|import)[ \t]+([\w, \t]+)", re.MULTILINE)
 
 
 def with_includes(source: Path, include_dirs: Iterable[Path]) -> list[Path]:
@@ -22,3 +23,15 @@ def with_includes(source: Path, include_dirs: Iterable[Path]) -> list[Path]:
                 found[header.resolve()] = header
                 pending.append(header)
     return list(found.values())
+
+
+def with_imports(script: Path) -> list[Path]:
+    """`script` and the modules beside it that it imports."""
+    found = [script]
+    for file in found:
+        names = (
+            name.split()[0] for line in _IMPORT.findall(read_text(file)) for name in line.split(",") if name.strip()
+        )
+        beside = dict.fromkeys(script.with_name(f"{name}.py") for name in names)
+        found += [module for module in beside if module.is_file() and module not in found]
+    return found

@@ -12,7 +12,7 @@ from warplab.errors import BadInput
 from warplab.workload import arrays
 from warplab.workload.dtypes import parse_dtype, to_scalar
 from warplab.workload.expressions import Number, Params, evaluate, evaluate_integer, names_in
-from warplab.workload.includes import with_includes
+from warplab.workload.includes import with_imports, with_includes
 from warplab.workload.model import (
     Argument,
     Array,
@@ -73,7 +73,7 @@ def files_used(file: WorkloadFile, language: Language) -> list[Path]:
     if language in file.sources:
         paths += with_includes(file.sources[language], _split_options(file, language, ())[1])
     if file.spec.generator:
-        paths.append(file.locate("generator", file.spec.generator))
+        paths += with_imports(file.locate("generator", file.spec.generator))
     paths += [file.locate(f"args ({arg.name}): file", arg.file) for arg in file.spec.args if arg.file]
     return paths
 
@@ -98,6 +98,8 @@ def _generate(file: WorkloadFile, params: dict[str, Number], seed: int) -> dict[
     for name, value in call_script(script, "generate", dict(params), arrays.random_stream(seed, "generator")).items():
         if isinstance(value, np.ndarray):
             generated[name] = value
+        elif name in params:
+            raise BadInput(f"{script}: returns '{name}', which {file.path} already has in params")
         elif isinstance(value, int | float | np.integer | np.floating):
             params[name] = value.item() if isinstance(value, np.generic) else value
         else:
@@ -119,16 +121,20 @@ def _array(
         given = generated[spec.name]
     else:
         assert dtype is not None and shape is not None
-        return Array(dtype, shape or (1,), arrays.filler(spec, dtype, shape or (1,), params, seed), tolerance)
+        return Array(
+            dtype, shape or (1,), arrays.filler(spec, dtype, shape or (1,), params, seed), tolerance, spec.compare
+        )
     given_dtype = given.dtype.newbyteorder("=")
     if given_dtype.kind not in "biufc":
         raise ValueError(f"an array of {given_dtype} cannot be passed to a kernel")
     if dtype is not None and dtype != given_dtype:
         raise ValueError(f"dtype says {dtype}, but the array holds {given_dtype}")
-    if shape is not None and np.prod(shape) != given.size:
+    if shape is not None and not arrays.fits_shape(given.shape, shape):
         raise ValueError(f"shape says {list(shape)}, but the array has {list(given.shape)}")
     final_shape = shape or given.shape or (1,)
-    return Array(given_dtype, final_shape, lambda: arrays.device_layout(given).reshape(final_shape), tolerance)
+    return Array(
+        given_dtype, final_shape, lambda: arrays.device_layout(given).reshape(final_shape), tolerance, spec.compare
+    )
 
 
 def _argument(spec: ArgumentSpec, params: Mapping[str, Number], buffers: Mapping[str, Array]) -> Argument:
@@ -194,7 +200,12 @@ def _define_text(value: Number | str | None, params: Mapping[str, Number]) -> st
         names = names_in(value)
     except ValueError:
         names = set()
-    return str(evaluate(value, params)) if names and names <= params.keys() else " ".join(value.splitlines())
+    if not names or not names <= params.keys():
+        return " ".join(value.splitlines())
+    number = evaluate(value, params)
+    # `n / 2` is meant as an integer, and `8.0` would be a double.
+    is_integer = "." not in value and all(isinstance(params[name], int) for name in names) and number % 1 == 0
+    return str(int(number) if is_integer else number)
 
 
 def _split_options(

@@ -58,6 +58,7 @@ class Array:
     shape: tuple[int, ...]
     make: Callable[[], np.ndarray]
     tolerance: Tolerance | None = None
+    is_compared: bool = True
 
     @property
     def nbytes(self) -> int:

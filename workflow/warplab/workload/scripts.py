@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 
 from warplab.errors import BadInput
+from warplab.workload.arrays import fits_shape
+from warplab.workload.includes import with_imports
 from warplab.workload.model import Scalar, Workload
 from warplab.workload.textfile import read_text
 from warplab.workload.validation import suggestion
@@ -23,13 +25,19 @@ def call_script(path: Path, function: str, *args: Any) -> dict[str, Any]:
     module = sys.modules[_MODULE_NAME] = types.ModuleType(_MODULE_NAME)
     module.__file__ = str(path)
     text = read_text(path)
+    sys.path.insert(0, str(path.parent))
     try:
         exec(compile(text, str(path), "exec"), module.__dict__)
         result = getattr(module, function)(*args) if hasattr(module, function) else None
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
         where = f"{path}:{lines[-1]}" if lines else str(path)
         raise BadInput(f"{where}: {type(error).__name__}: {error}") from None
+    finally:
+        sys.path.remove(str(path.parent))
+        # Another workload may have modules of the same names.
+        for imported in with_imports(path)[1:]:
+            sys.modules.pop(imported.stem, None)
     if not isinstance(result, Mapping):
         raise BadInput(f"{path}: must define a function '{function}' that returns a dict")
     return dict(result)
@@ -48,6 +56,11 @@ def reference_outputs(workload: Workload, inputs: Mapping[str, np.ndarray]) -> d
     for name, output in outputs.items():
         if name not in inputs:
             raise BadInput(f"{workload.reference}: '{name}' is no array of the workload{suggestion(name, inputs)}")
-        if np.size(output) != inputs[name].size:
-            raise BadInput(f"{workload.reference}: '{name}' has {np.size(output)} elements, not {inputs[name].size}")
+        if (
+            not isinstance(output, np.ndarray | np.generic | int | float | list)
+            or np.asarray(output).dtype.kind in "OSU"
+        ):
+            raise BadInput(f"{workload.reference}: '{name}' is not an array of numbers")
+        if not fits_shape(np.shape(output), inputs[name].shape):
+            raise BadInput(f"{workload.reference}: '{name}' has the shape {np.shape(output)}, not {inputs[name].shape}")
     return {name: np.reshape(output, inputs[name].shape) for name, output in outputs.items()}

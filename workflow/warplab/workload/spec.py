@@ -1,5 +1,6 @@
 """The keys of a workload file, validated but not yet evaluated."""
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -46,8 +47,8 @@ _ARGUMENT_FORMS = {
     "local_bytes": set(),
     "view": set(),
     "value": {"dtype"},
-    "file": {"dtype", "shape", "tolerance"},
-    "fill": {"dtype", "shape", "range", "tolerance"},
+    "file": {"dtype", "shape", "tolerance", "compare"},
+    "fill": {"dtype", "shape", "range", "tolerance", "compare"},
 }
 
 
@@ -58,6 +59,7 @@ class ArgumentSpec(Section):
     fill: Expression | None = None
     range: Annotated[OneOrMore[Expression], Field(min_length=2, max_length=2)] | None = None
     tolerance: ToleranceSpec | None = None
+    compare: bool = True
     file: str | None = None
     value: Expression | None = None
     view: ViewSpec | None = None
@@ -134,6 +136,6 @@ class WorkloadFile:
 
     def locate(self, key: str, relative: str) -> Path:
         path = self.path.parent / relative
-        if not path.exists():
+        if not os.path.exists(path):  # noqa: PTH110  (Path.exists raises on a name that is too long)
             raise BadInput(f"{self.path}: {key}: {path} does not exist")
         return path

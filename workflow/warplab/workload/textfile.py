@@ -46,7 +46,8 @@ def read_text(path: Path, max_bytes: int = MAX_SOURCE_BYTES) -> str:
 class _Loader(yaml.SafeLoader):
     """Leaves every plain word but null, true and false as text, and reads only unambiguous numbers.
 
-    YAML 1.1 would read a param `on` as true, `010` as 8 and `1:30` as 90.
+    YAML 1.1 would read a param `on` as true, `010` as 8 and `1:30` as 90. Hexadecimal stays text too: as a
+    define, it has another type in C than the same number in decimal.
     """
 
 
@@ -54,7 +55,7 @@ _Loader.yaml_implicit_resolvers = {}
 for _tag, _pattern in (
     ("null", r"~|null|Null|NULL|"),
     ("bool", r"true|True|TRUE|false|False|FALSE"),
-    ("int", r"[-+]?(0|[1-9][0-9_]*|0x[0-9a-fA-F_]+)"),
+    ("int", r"[-+]?(0|[1-9][0-9_]*)"),
     ("float", r"[-+]?((\d+\.\d*|\.\d+)([eE][-+]?\d+)?|\d+[eE][-+]?\d+|\.(inf|Inf|INF))|\.(nan|NaN|NAN)"),
     ("merge", r"<<"),
 ):
@@ -65,7 +66,8 @@ _Loader.add_constructor("tag:yaml.org,2002:float", lambda _, node: float(re.sub(
 
 def read_yaml(path: Path) -> dict[str, Any]:
     """The file's top-level mapping; empty for an empty file."""
-    text = read_text(path, MAX_YAML_BYTES)
+    # Text pasted from a web page or a PDF brings no-break spaces.
+    text = re.sub("[\xa0\u202f]", " ", read_text(path, MAX_YAML_BYTES))
     try:
         loader = _Loader(text)
         root = loader.get_single_node()
@@ -76,7 +78,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
     except yaml.MarkedYAMLError as error:
         line = f":{error.problem_mark.line + 1}" if error.problem_mark else ""
         raise BadInput(f"{path}{line}: not valid YAML: {error.problem}") from None
-    except (yaml.YAMLError, ValueError) as error:
+    except (yaml.YAMLError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise BadInput(f"{path}: not valid YAML: {error}") from None
     except RecursionError:
         raise BadInput(f"{path}: nested deeper than the limit of {MAX_YAML_DEPTH} levels") from None

@@ -9,6 +9,7 @@ from warplab.errors import Refusal, WrongResult
 from warplab.experiments.task import Outcome, Task, ok, prepare
 from warplab.instrument.counters import CountingLaunch, count_blocks
 from warplab.measure.bench import Bench
+from warplab.measure.child import note_stage
 from warplab.measure.statistics import median, ratio
 from warplab.results.files import write_arrays
 from warplab.results.records import Row
@@ -27,6 +28,7 @@ def measure(task: Task) -> Outcome:
         for_lines = _instrument(unoptimized, device, "\0line counts")
 
     bench = Bench(device, in_order(launch), workload.arrays, task.settings)
+    note_stage("with counters, though not without")
     plan = _plan(bench, timed)
     bench.verify(plan)
     block_table = line_table = bench.memory.read(timed.buffer)

@@ -40,15 +40,15 @@ class ClcEditor(Editor):
         return parameters
 
     def bind_parameter(self, index: int, value: np.generic) -> None:
-        if self.parameters()[index].kind != "scalar":
-            return
         program, entry = self._program, self._program.entry
+        cursor = list(entry.cursor.get_arguments())[index]
+        if self.parameters()[index].kind != "scalar" or not cursor.spelling:
+            return
         assert entry.open_brace is not None
         # A variable in the parameter's place, as the kernel may assign to it.
         declaration = program.document.text(program.parameter_ranges(entry)[index])
         program.document.insert_at_block_start(entry.open_brace, f"{declaration} = {_literal(value)};")
-        name_index = program.index_at(list(entry.cursor.get_arguments())[index].location)
-        program.document.replace(name_index, f"warplab_unread{index}")
+        program.document.replace(program.index_at(cursor.location), f"warplab_unread{index}")
 
     def bind_geometry(self, geometry: Geometry) -> None:
         ids.bind_sizes(self._program, geometry)

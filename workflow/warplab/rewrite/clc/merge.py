@@ -44,7 +44,13 @@ def merge_programs(programs: Sequence[Program], layout: BlockLayout, exit_releas
         if any("FP_CONTRACT" in word for word in program.document.words):
             texts.append("#pragma OPENCL FP_CONTRACT DEFAULT")
     requires_block = layout.geometry.block_threads > THREADS_THAT_ALWAYS_FIT
-    texts += ['#line 1 "fused"', ids.templates().merged_kernel(MERGED_NAME, parts, layout.geometry, requires_block)]
+    # PoCL 3.0 miscompiles barriers in both arms of an if-else, and may then hang.
+    has_barriers = any(set(_WHOLE_GROUP_BARRIERS).intersection(program.document.words) for program in programs)
+    separated = has_barriers and not exit_releases_barriers
+    texts += [
+        '#line 1 "fused"',
+        ids.templates().merged_kernel(MERGED_NAME, parts, layout.geometry, requires_block, separated),
+    ]
     return replace(programs[0].finish(), code="\n".join(texts), name=MERGED_NAME)
 
 
@@ -73,7 +79,8 @@ def _turn_into_function(program: Program, part: _Part, prefix: str) -> None:
     for number, (tokens, cursor) in enumerate(
         zip(program.parameter_ranges(entry), entry.cursor.get_arguments(), strict=True)
     ):
-        name_index, name = program.index_at(cursor.location), f"{part.prefix}arg{number}"
+        name_index = program.index_at(cursor.location) if cursor.spelling else tokens.stop
+        name = f"{part.prefix}arg{number}"
         before, after = (
             document.text(range(tokens.start, name_index)),
             document.text(range(name_index + 1, tokens.stop)),
@@ -85,10 +92,19 @@ def _turn_into_function(program: Program, part: _Part, prefix: str) -> None:
         if _address_space(variable) == "__local":
             _move_local_to_caller(program, part, variable, tokens, names)
         else:
-            document.insert_before(entry.first, document.text(tokens))
+            _refuse_local_dependencies(program, variable, constants)
         if variable == list(statement.get_children())[-1]:
+            if variable in constants:
+                document.insert_before(entry.first, document.text(tokens))
             document.delete(tokens)
     program.make_ordinary(entry)
+
+
+def _refuse_local_dependencies(program: Program, variable: Cursor, constants: list[Cursor]) -> None:
+    for used in (inner.referenced for inner in variable.walk_preorder()):
+        if program.is_in_kernel_body(used) and used not in constants:
+            cause = f"cannot move '{variable.spelling}' out of the kernel, as it uses the kernel's '{used.spelling}'"
+            raise program.refusal(program.index_at(variable.location), cause)
 
 
 def _address_space(variable: Cursor) -> str | None:
@@ -145,12 +161,7 @@ def _move_local_to_caller(
     element, sizes = variable.type, ""
     while element.kind == TypeKind.CONSTANTARRAY:
         element, sizes = element.element_type, f"{sizes}[{element.element_count}]"
-    declared_at = element.get_declaration().location
-    if (
-        declared_at.file
-        and declared_at.file.name == variable.location.file.name
-        and program.index_at(declared_at) in program.entry.body
-    ):
+    if program.is_in_kernel_body(element.get_declaration()):
         raise program.refusal(tokens.start, f"cannot move '{variable.spelling}', whose type is declared in the kernel")
     # The qualifiers of an array are printed with the array, not with its elements.
     element_text = variable.type.spelling.removesuffix(sizes)

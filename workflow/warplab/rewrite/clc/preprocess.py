@@ -15,8 +15,8 @@ from warplab.rewrite.clc.lexer import PRAGMA_BEGIN, PRAGMA_END, Lexer
 from warplab.workload.includes import with_includes
 from warplab.workload.textfile import read_text
 
-# Given names, returns those that the device's compiler predefines, with their values.
-MacroQuery = Callable[[Sequence[str]], Mapping[str, str]]
+# Given names and compiler options, returns those that the device's compiler predefines, with their values.
+MacroQuery = Callable[[Sequence[str], tuple[str, ...]], Mapping[str, str]]
 
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w+)((?:\\\n|[^\n])*)", re.MULTILINE)
 _IDENTIFIER = re.compile(r"\b[A-Za-z_]\w*")
@@ -41,7 +41,7 @@ def preprocess(kernel: Kernel, query_macros: MacroQuery) -> list[Token]:
     for folder in [source.path.parent, *source.include_dirs]:
         preprocessor.add_path(str(folder.absolute()))
     names = _names_in_conditions([kernel.code, *map(read_text, files[1:])], dict(source.defines))
-    for name, value in [*(query_macros(names) if names else {}).items(), *source.defines]:
+    for name, value in [*(query_macros(names, source.options) if names else {}).items(), *source.defines]:
         preprocessor.define(f"{name} {value}")
     # pcpp counts a form feed and its like as line ends, and compilers do not.
     preprocessor.parse(_plain_line_ends(kernel.code), str(source.path.absolute()))

@@ -7,7 +7,7 @@ from functools import cache
 from itertools import accumulate
 from pathlib import Path
 
-from clang.cindex import Cursor, CursorKind, Diagnostic, Index, SourceLocation
+from clang.cindex import Cursor, CursorKind, Diagnostic, Index, SourceLocation, TranslationUnit
 
 from warplab.backends.base import Kernel
 from warplab.backends.templates import render
@@ -75,20 +75,25 @@ class Program:
         self.entry = entries[0]
         self.helpers = self._keep_reachable(functions)
 
-    def _parse(self, text: str, is_nvidia: bool) -> Cursor:
-        standard = [option for option in self.kernel.source.options if option.startswith("-cl-std=")] or [
-            "-cl-std=CL1.2"
-        ]
-        arguments = ["-x", "cl", *standard, "-cl-no-stdinc", "-include", _PRELUDE, "-w"]
+    def _parse(self, text: str, is_nvidia: bool) -> TranslationUnit:
+        arguments = ["-x", "cl", "-cl-no-stdinc", "-include", _PRELUDE, "-w", *(f"-D{name}" for name in _EXTENSIONS)]
         arguments += ["-Xclang", "-fdeclare-opencl-builtins", "-Xclang", "-cl-ext=+all"]
         # The target decides which inline assembly is valid.
         arguments += ["-target", "nvptx64-nvidia-nvcl" if is_nvidia else "spir64"]
-        arguments += [f"-D{name}" for name in _EXTENSIONS]
-        unit = Index.create().parse(_MAIN, arguments, [(_MAIN, text), (_PRELUDE, _prelude())])
-        for diagnostic in unit.diagnostics:
-            if diagnostic.severity >= Diagnostic.Error:
-                raise self.refusal(self.index_at(diagnostic.location), f"cannot parse this: {diagnostic.spelling}")
-        return unit
+        # With no option the standard is 1.2, but some drivers take newer code all the same.
+        chosen = [option for option in self.kernel.source.options if option.startswith("-cl-std=")]
+        for standard in chosen[-1:] or ["-cl-std=CL1.2", "-cl-std=CL2.0"]:
+            unit = Index.create().parse(_MAIN, [*arguments, standard], [(_MAIN, text), (_PRELUDE, _prelude())])
+            error = next((note for note in unit.diagnostics if note.severity >= Diagnostic.Error), None)
+            if error is None:
+                return unit
+        assert error is not None
+        raise self.refusal(self.index_at(error.location), f"cannot parse this: {error.spelling}")
+
+    def is_in_kernel_body(self, declaration: Cursor | None) -> bool:
+        if declaration is None or declaration.location.file is None or declaration.location.file.name != _MAIN:
+            return False
+        return self.index_at(declaration.location) in self.entry.body
 
     def index_at(self, location: SourceLocation) -> int:
         return min(bisect_right(self._offsets, location.offset) - 1, len(self.document.tokens) - 1)

@@ -29,9 +29,9 @@ def find_blocks(program: Program) -> list[tuple[BasicBlock, int]]:
         seen: set[Location] = set()
         for span in _spans(program, function):
             # The first code of a statement runs once each time that the statement begins: a loop's test comes later.
-            new = [location for location in dict.fromkeys(span.locations) if location not in seen]
-            seen.update(new)
-            lines = new if program.is_ptx_file else [statement_lines[line] for line in new if line in statement_lines]
+            own = span.locations if program.is_ptx_file else map(statement_lines.get, span.locations)
+            lines = [location for location in dict.fromkeys(own) if location and location not in seen]
+            seen.update(lines)
             first = next(iter(lines if statement_lines else span.locations), None)
             repeats = any(span.start in loop for loop in loops)
             found.append((BasicBlock(len(found), function.name, first, repeats, tuple(lines)), span.start))

@@ -42,7 +42,15 @@ class Program:
                 for statement in defined[name].body or []:
                     pending += statement.tokens if isinstance(statement, Instruction | Directive) else ()
         unreached = defined.keys() - reached
-        self.module.items = [i for i in self.module.items if not (isinstance(i, Function) and i.name in unreached)]
+
+        def is_stale_prototype(function: Function) -> bool:
+            return function.name == self.entry.name and function is not self.entry
+
+        self.module.items = [
+            item
+            for item in self.module.items
+            if isinstance(item, Directive) or not (item.name in unreached or is_stale_prototype(item))
+        ]
 
     def located(self, function: Function) -> Iterator[tuple[Statement, Location | None]]:
         """Each statement with the source line that it stands under; for a PTX file, with its own line."""
