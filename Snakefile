@@ -5,3 +5,5 @@ include: "workflow/Snakefile"
 rule study:
     input:
         rules.all.input,
+    message:
+        "Done"

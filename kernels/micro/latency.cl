@@ -1,9 +1,13 @@
 // A pointer chase. Nodes hold addresses, so that nothing but the load lies between two loads.
 
+// Where a buffer starts is chance, and addresses on both sides of a large boundary collide in some caches.
+#define ALIGNED(nodes) (((ulong)(nodes) + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT)
+
 __kernel void link_nodes(__global char *nodes, __global const uint *order, uint count, uint stride) {
     uint i = get_global_id(0);
     if (i >= count) return;
-    *(__global ulong *)(nodes + (ulong)order[i] * stride) = (ulong)(nodes + (ulong)order[(i + 1) % count] * stride);
+    ulong next = ALIGNED(nodes) + (ulong)order[(i + 1) % count] * stride;
+    *(__global ulong *)(ALIGNED(nodes) + (ulong)order[i] * stride) = next;
 }
 
 ulong follow(ulong node, uint steps) {
@@ -14,7 +18,7 @@ ulong follow(ulong node, uint steps) {
 
 ulong read_cycles(void) {
     ulong cycles = 0;
-#ifdef HAS_PTX
+#if HAS_PTX
     __asm__ volatile("mov.u64 %0, %%clock64;" : "=l"(cycles) : : "memory");
 #endif
     return cycles;
@@ -22,10 +26,10 @@ ulong read_cycles(void) {
 
 // state: the current node's offset, the steps taken so far, and the cycles of the timed steps.
 __kernel void chase(__global const char *nodes, __global ulong *state, uint warm_steps, uint timed_steps) {
-    ulong node = follow((ulong)nodes + state[0], warm_steps);
+    ulong node = follow(ALIGNED(nodes) + state[0], warm_steps);
     ulong start = read_cycles();
     node = follow(node, timed_steps);
-    state[0] = node - (ulong)nodes;
+    state[0] = node - ALIGNED(nodes);
     state[2] = read_cycles() - start;
     state[1] += warm_steps + timed_steps;
 }

@@ -5,3 +5,5 @@ rerun-incomplete: true
 keep-going: true
 # The default scheduler starts a solver for each choice, and there is nothing here to optimize.
 scheduler: greedy
+# The reason for a job would list hundreds of files.
+quiet: [reason]

@@ -5,6 +5,7 @@ import struct
 from dataclasses import replace
 
 import pytest
+from cuda.bindings import nvrtc
 from ids_kernel import ids_workload
 from support import (
     ROOT,
@@ -114,7 +115,7 @@ def test_the_harness_and_the_microbenchmarks_assemble():
     device = CudaCompilerOnly()
     sources = {"workflow/warplab/measure/device_code/harness.cu": "gate", "kernels/micro/latency.cu": "chase"}
     for path, name in sources.items():
-        device.assemble(Launch(device.compile(Source(ROOT / path, "cuda", name)), Geometry.of([1], [1]), ()))
+        device.assemble(Launch(device.compile(Source(ROOT / path, "cuda", name, (("ALIGNMENT", "4096"),))), Geometry.of([1], [1]), ()))
     for path in (ROOT / "kernels/micro/bandwidth").glob("*.yaml"):
         device.assemble(load_cuda(path)[2])
 
@@ -175,3 +176,16 @@ def test_a_file_with_host_code_goes_through_nvcc(tmp_path, partner):
         device.assemble(edited)
     with pytest.raises(BadInput, match=r"kernel: 'kk' in .* did you mean 'k'"):
         load_cuda(with_host_code(tmp_path, "kk"))
+
+
+@pytest.mark.parametrize("name", ["batchnorm", "blackscholes", "gemm_tiled"])
+def test_a_baseline_is_the_machine_code_that_nvrtc_makes_by_itself(name):
+    device, workload, launch = load_cuda(ROOT / "kernels/workloads" / name)
+    source = workload.source
+    options = [b"-arch=sm_90", *(f"-D{key}={value}".encode() for key, value in source.defines)]
+    program = nvrtc.nvrtcCreateProgram(source.path.read_bytes(), b"k.cu", 0, [], [])[1]
+    nvrtc.nvrtcAddNameExpression(program, source.kernel.encode())
+    nvrtc.nvrtcCompileProgram(program, len(options), options)
+    cubin = bytes(nvrtc.nvrtcGetCUBINSize(program)[1])
+    nvrtc.nvrtcGetCUBIN(program, cubin)
+    assert machine_code(device.assemble(launch)) == machine_code(cubin)

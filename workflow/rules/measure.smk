@@ -7,6 +7,7 @@ rule measure:
     log:
         "results/{device}/logs/{experiment}/{unit}.log",
     params:
+        run=JOB,
         job=lambda wildcards: study.job(**wildcards).to_json(),
     threads: lambda wildcards: study.threads(wildcards.device, workflow.cores)
     conda:
@@ -14,4 +15,4 @@ rule measure:
     message:
         "Measuring {wildcards.experiment} of {wildcards.unit} on {wildcards.device}"
     shell:
-        "{JOB:q} measure {params.job:q} {output:q} 2> {log:q}"
+        "{params.run:q} measure {params.job:q} {output:q} 2> {log:q}"

@@ -10,12 +10,15 @@ for experiment in study.all_experiments:
         log:
             f"results/{{folder}}/logs/{experiment}_tables.log",
         params:
+            run=JOB,
             experiment=experiment,
             code=study.tables_code,
         conda:
             "../../environment.yml"
+        message:
+            "Gathering the tables of {params.experiment} for {wildcards.folder}"
         shell:
-            "{JOB:q} tables {params.experiment} results/{wildcards.folder:q} {input:q} 2> {log:q}"
+            "{params.run:q} tables {params.experiment} results/{wildcards.folder:q} {input:q} 2> {log:q}"
 
     rule:
         name:
@@ -27,12 +30,15 @@ for experiment in study.all_experiments:
         log:
             f"results/{{folder}}/logs/{experiment}_figures.log",
         params:
+            run=JOB,
             experiment=experiment,
             code=study.figures_code,
         conda:
             "../../environment.yml"
+        message:
+            "Drawing the figures of {params.experiment} for {wildcards.folder}"
         shell:
-            "{JOB:q} figures {params.experiment} results/{wildcards.folder:q} 2> {log:q}"
+            "{params.run:q} figures {params.experiment} results/{wildcards.folder:q} 2> {log:q}"
 
 
 rule summary:
@@ -44,11 +50,14 @@ rule summary:
     log:
         "results/logs/summary.log",
     params:
+        run=JOB,
         code=study.figures_code,
     conda:
         "../../environment.yml"
+    message:
+        "Writing {output}"
     shell:
-        "{JOB:q} summary {output:q} {input.tables:q} 2> {log:q}"
+        "{params.run:q} summary {output:q} {input.tables:q} 2> {log:q}"
 
 
 rule verdict:
@@ -59,7 +68,9 @@ rule verdict:
         touch("results/.passed"),
     log:
         "results/logs/verdict.log",
+    params:
+        run=JOB,
     conda:
         "../../environment.yml"
     shell:
-        "{JOB:q} verdict {input:q} 2> {log:q}"
+        "{params.run:q} verdict {input:q} 2> {log:q}"

@@ -16,6 +16,10 @@ from warplab.results.records import Row
 from warplab.workload.model import Array, Geometry, Pointer, Scalar, Source
 
 _ROUNDS = 7
+_ALIGNMENT = 2 << 20
+# A shorter chase is swamped by its launch on a CPU, where the host's thread is still at work as it starts.
+_MIN_CHASE_NS = 4_000_000
+_MIN_STEPS, _MAX_STEPS = 1 << 13, 1 << 23
 _LINK_BLOCK_THREADS = 64
 # The fields of the kernel's `state`.
 _CURSOR_BYTES, _STEPS_TAKEN, _CYCLES = range(3)
@@ -41,9 +45,9 @@ def measure(task: Task) -> Outcome:
 class _Chase:
     def __init__(self, task: Task, device: Device, stride: int, max_nodes: int) -> None:
         info = self._info = task.device
-        shape = (max_nodes * stride,)
+        shape = (max_nodes * stride + _ALIGNMENT,)
         check_fits({"working set": Array(np.dtype(np.uint8), shape, lambda: np.empty(0))}, info)
-        defines = (("HAS_PTX", "1"),) if info.runs_ptx else ()
+        defines = (("ALIGNMENT", str(_ALIGNMENT)), ("HAS_PTX", str(int(info.runs_ptx))))
         source = Source(task.subjects[0].path, info.api, "chase", defines, options=task.compiler_options)
         self._kernel = device.compile(source)
         device.build(self._kernel)
@@ -54,21 +58,23 @@ class _Chase:
         self._memory.add_zeroed("order", np.dtype(np.uint32), (max_nodes,))
         self._memory.add_zeroed("state", np.dtype(np.uint64), (3,))
         self._timer = Timer(device, utilities, self._memory, replace(task.settings, flush_bytes=0))
-        # Enough to fill the caches that do not outlast a launch, and to dwarf the timer's resolution.
-        self._steps = 1 << 13 if info.kind == "GPU" else 1 << 17
+        # Enough to fill the caches that do not outlast a launch.
+        self._max_warm_steps = 1 << 13 if info.kind == "GPU" else 1 << 17
 
     def measure(self, order: np.ndarray) -> tuple[Row, list[Row]]:
         self._link(order)
         # One whole lap leaves the caches as every later lap finds them.
         self._device.enqueue(self._chase(len(order), 0), self._memory.buffers)
-        warm_steps = min(len(order), self._steps)
+        warm_steps, steps = min(len(order), self._max_warm_steps), _MIN_STEPS
+        while steps < _MAX_STEPS and self._timer.once(in_order(self._chase(0, steps))) < _MIN_CHASE_NS:
+            steps *= 4
         watch = Watch(self._info)
         with_chase, without, cycles = [], [], []
         for _ in range(_ROUNDS):
             without.append(self._timer.once(in_order(self._chase(warm_steps, 0))))
-            with_chase.append(self._timer.once(in_order(self._chase(warm_steps, self._steps))))
+            with_chase.append(self._timer.once(in_order(self._chase(warm_steps, steps))))
             state = self._memory.read("state").tolist()
-            cycles.append(state[_CYCLES] / self._steps)
+            cycles.append(state[_CYCLES] / steps)
             watch.look()
         if state[_CURSOR_BYTES] != int(order[state[_STEPS_TAKEN] % len(order)]) * self._stride:
             raise WrongResult(f"the chase through {len(order)} nodes did not end at the node that it should have")
@@ -76,13 +82,13 @@ class _Chase:
         row = {
             "working_set_bytes": working_set,
             "stride_bytes": self._stride,
-            **median(np.subtract(with_chase, without).tolist()).columns("latency_ns", 1 / self._steps),
+            **median(np.subtract(with_chase, without).tolist()).columns("latency_ns", 1 / steps),
             **(median(cycles).columns("latency_cycles") if self._info.runs_ptx else {}),
             "samples": _ROUNDS,
             **asdict(watch.finish()),
             **ok([]),
         }
-        chased = {"variant": f"{working_set} bytes, {self._steps} loads", "phase": "final", "elapsed_ns": with_chase}
+        chased = {"variant": f"{working_set} bytes, {steps} loads", "phase": "final", "elapsed_ns": with_chase}
         if self._info.runs_ptx:
             chased["cycles_per_load"] = cycles
         return row, [chased, {"variant": f"{working_set} bytes, 0 loads", "phase": "final", "elapsed_ns": without}]
