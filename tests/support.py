@@ -13,7 +13,9 @@ from warplab.backends.base import Device, DeviceInfo
 from warplab.backends.cuda_compiler import assemble, compile_source
 from warplab.backends.cuda_frontends import find_tool
 from warplab.backends.discovery import open_device
-from warplab.experiments.task import Subject, Task, prepare
+from warplab.experiments.prepare import prepare
+from warplab.experiments.specialize.transform import specialize_launches
+from warplab.experiments.task import Subject, Task
 from warplab.measure.bench import Bench
 from warplab.measure.settings import Settings
 
@@ -37,7 +39,7 @@ def write_workload(folder, code, api="opencl", name="k", dialect=False, **keys):
     spec = {"source": source.name, "kernel": "k", "grid": [1], "block": [1], **keys}
     if dialect:
         spec["include_dirs"] = [str(KERNELS)]
-    (folder / f"{name}.yaml").write_text(yaml.safe_dump(spec))
+    (folder / f"{name}.yaml").write_text(yaml.safe_dump(spec, sort_keys=False))
     return folder / f"{name}.yaml"
 
 
@@ -54,14 +56,19 @@ def task_for(info, *paths, preset="paper", **fields):
 
 
 def load(info, path, device=None):
-    """The device, the workload and its launch."""
+    """The device, the workload and its first launch."""
     device = device or open_device(info)
-    return (device, *prepare(task_for(info), device, Subject(path)))
+    workload, launches = prepare(task_for(info), device, Subject(path))
+    return device, workload, launches[0]
 
 
 def launch_once(device, arrays, *launches):
     plan = (launches,)
-    return Bench(device, plan, arrays, BRIEF).outputs(plan)
+    return {name: values.make() for name, values in Bench(device, plan, arrays, BRIEF).outputs(plan).items()}
+
+
+def specialize_launch(launch, device):
+    return specialize_launches([launch], device)[0]
 
 
 def saved(measure, info, *paths, **fields):

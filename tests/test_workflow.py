@@ -12,6 +12,7 @@ from itertools import pairwise
 import pandas as pd
 import psutil
 import pytest
+import yaml
 from support import ROOT, array, write_workload
 from warplab.figures.catalog import FIGURES
 
@@ -95,6 +96,22 @@ def test_a_whole_run_then_nothing_then_only_what_an_edit_touches(study):
     expected = {"run/second", f"run/{stem}", f"specialize/{stem}", f"trace/{stem}", f"fuse/{stem}+second"}
     assert {name for name in changed if "/raw/" in name} == {f"cpu-opencl/raw/{name}.json" for name in expected}
     assert not any("micro" in name for name in changed)
+
+
+def test_a_sweep_becomes_columns_and_a_figure_and_a_device_file_can_change_it(study):
+    path = add(study, "swept").with_suffix(".yaml")
+    spec = yaml.safe_load(path.read_text()) | {"grid": "n // threads", "block": "threads"}
+    path.write_text(yaml.safe_dump(spec | {"sweep": {"n": [1, 2, 3], "threads": [4, 8]}}))
+    (study / "config/devices/cpu.yaml").write_text("match: cpu\nsweep: {swept: {n: [8, 64]}}")
+    add(study, "plain")
+    result = run(study, "--config", "experiments=trace")
+    assert result.returncode == 0, result.stderr
+    lines = pd.read_parquet(study / "results/cpu-opencl/tables/trace_lines.parquet").set_index("workload")
+    assert lines.loc["swept", ["param_n", "param_threads", "count"]].to_numpy().tolist() == [
+        [n, threads, n] for n in (8, 64) for threads in (4, 8)
+    ]
+    assert pd.isna(lines.loc["plain", "point"])
+    assert (study / "results/cpu-opencl/figures/trace_sweep.png").exists()
 
 
 def test_bad_kernels_become_rows_and_fail_the_run_until_they_are_fixed(study):

@@ -8,7 +8,7 @@ from warplab.rewrite.editors import open_editor
 def test_the_unoptimized_build_has_exactly_the_lines_that_start_a_statement(tmp_path):
     args = [array("out", "int32", 1), scalar("n", "int32", 1)]
     device, workload, _ = load_cuda(write_workload(tmp_path, '\n#include "flow.h"', "cuda", dialect=True, args=args))
-    blocks = open_editor(device.compile(workload.source, for_line_counts=True), device).basic_blocks()
+    blocks = open_editor(device.compile(workload.steps[0].source, for_line_counts=True), device).basic_blocks()
     lines = enumerate((KERNELS / "flow.h").read_text().splitlines(), start=1)
     named = [number for number, text in lines if re.search(r" // \w+$", text)]
     assert sorted(location.line for block in blocks for location in block.lines) == named
@@ -68,7 +68,7 @@ def test_one_line_functions_macros_and_statements_with_no_code_on_their_first_li
         "defines": {"INLINE": "__device__ __forceinline__"},
     }
     device, workload, _ = load_cuda(write_workload(tmp_path, code, "cuda", **keys))
-    blocks = open_editor(device.compile(workload.source, for_line_counts=True), device).basic_blocks()
+    blocks = open_editor(device.compile(workload.steps[0].source, for_line_counts=True), device).basic_blocks()
     found = {location.line: block for block in blocks for location in block.lines}
     assert sorted(found) == [number for number, text in enumerate(code.splitlines(), 1) if "//" in text]
     assert [line for line, block in found.items() if block.repeats] == [14]

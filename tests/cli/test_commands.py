@@ -83,3 +83,16 @@ def test_bad_arguments_exit_with_2_and_lose_nothing(cpu, tmp_path):
         assert (result.returncode, result.stdout) == (2, ""), result.stderr
         assert message in result.stderr
     assert path.read_text() == text
+
+
+def test_a_sweep_gives_every_point_and_saves_only_a_chosen_one(info, tmp_path):
+    path = scale(tmp_path, info.api, factor="f", sweep={"f": [2, "warp_size + 0.5"]})
+    result = warplab_json("trace", path, "--device", info.selector)
+    assert [point["sweep"] for point in result["points"]] == [{"f": 2}, {"f": (info.warp_size or 1) + 0.5}]
+    assert result["slowdown"] ** 2 == pytest.approx(np.prod([point["slowdown"] for point in result["points"]]))
+    assert result["lines"][-1]["count"] == 200
+    options = ["--device", info.selector, "--save", tmp_path / "out.npz"]
+    assert "choose one with --param" in warplab("run", path, *options).stderr
+    assert warplab("run", path, *options, "--param", "f=7").returncode == 0
+    with np.load(tmp_path / "out.npz") as arrays:
+        np.testing.assert_allclose(arrays["file"], 1 + 7 * arrays["in"], rtol=1e-6)

@@ -24,7 +24,7 @@ def test_each_part_sees_its_own_ids_in_random_geometries(info, tmp_path, seed):
         _, workload, launch = load(
             info, ids_workload(tmp_path / str(index), info.api, grid, block, index, swaps), device
         )
-        launches.append(launch.with_prefix(str(index)))
+        launches.append(launch.with_buffers({"out": f"{index}out"}))
         arrays[f"{index}out"] = workload.arrays["out"]
         expected[f"{index}out"] = expected_ids(grid, block, index, swaps)
     outputs = launch_once(device, arrays, fuse_in_rounds(launches, device, rounds=rng.randint(1, 5)))

@@ -7,7 +7,7 @@ from warplab.errors import BadInput, BuildError, WrongResult
 from warplab.experiments.micro import bandwidth, latency
 from warplab.experiments.run import measure
 from warplab.experiments.task import Subject, Task
-from warplab.workload.spec import WorkloadFile
+from warplab.workload.file import WorkloadFile
 
 DOUBLE = "\nKERNEL k(GLOBAL float *data, float factor) { data[GLOBAL_ID(0)] *= factor; }"
 ARGS = [array("data", "float32", 8, fill="arange"), scalar("factor", "float32", 2)]
@@ -17,7 +17,7 @@ ARGS = [array("data", "float32", 8, fill="arange"), scalar("factor", "float32", 
 def test_bundled_workloads_match_their_references(info, folder):
     # At the CPU's sizes, which are no multiples of a block; the workflow checks the GPU's.
     task = task_for(info)
-    subject = Subject(folder, WorkloadFile(folder).spec.cpu_params)
+    subject = Subject(folder, WorkloadFile(folder).spec(info.api).cpu_params)
     (row,) = measure(Task(info, task.preset, task.settings, (subject,))).tables["run"]
     assert (row["reference"], row["warning"]) == ("matched", None)
 

@@ -3,9 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from ids_kernel import expected_ids, ids_workload
-from support import array, launch_once, load, saved, scalar, write_workload
+from support import array, launch_once, load, saved, scalar, specialize_launch, write_workload
 from warplab.experiments.specialize.experiment import measure
-from warplab.experiments.specialize.transform import specialize_launch
 from warplab.workload.model import Geometry, Scalar
 
 SCALARS = [
@@ -34,7 +33,7 @@ def test_scalars_are_bound_bit_for_bit_and_no_longer_read(info, tmp_path):
     path = write_workload(tmp_path, code, info.api, dialect=True, args=[*args, array("wide", "int64", 1)])
     device, workload, launch = load(info, path)
     bound = specialize_launch(launch, device)
-    decoys = tuple(replace(a, value=a.value.dtype.type(9)) if isinstance(a, Scalar) else a for a in bound.args)
+    decoys = tuple(Scalar.of(a.name, a.dtype.type(9)) if isinstance(a, Scalar) else a for a in bound.args)
     outputs = launch_once(device, workload.arrays, replace(bound, args=decoys))
     for i, (_, dtype, value) in enumerate(SCALARS):
         assert outputs[f"out{i}"].tobytes() == np.array(value, dtype).tobytes(), (dtype, value)

@@ -5,7 +5,7 @@ import pytest
 from support import BRIEF, array, load, scalar, task_for, write_workload
 from warplab.backends.base import in_order
 from warplab.errors import Refusal, WrongResult
-from warplab.experiments.contest import run_contest
+from warplab.experiments.contest import Contest
 from warplab.measure.bench import Bench
 from warplab.workload.model import Scalar
 
@@ -25,7 +25,7 @@ def adding(info, tmp_path):
 
 
 def with_fault(launch, fault):
-    return replace(launch, args=(*launch.args[:2], Scalar("fault", np.int32(fault))))
+    return replace(launch, args=(*launch.args[:2], Scalar.of("fault", np.int32(fault))))
 
 
 def test_buffers_are_restored_before_every_sample(adding):
@@ -46,7 +46,7 @@ def test_a_wrong_plan_is_caught_cannot_be_timed_and_leaves_no_trace(adding, faul
         bench.verify(wrong)
     with pytest.raises(AssertionError, match="must be verified"):
         bench.time({"wrong": wrong})
-    assert bench.outputs(in_order(launch))["sum"].tolist() == [10, 11, 12, 13, 14]
+    assert bench.outputs(in_order(launch))["sum"].make().tolist() == [10, 11, 12, 13, 14]
 
 
 def test_a_wrong_or_refused_variant_keeps_its_row_and_gets_no_time(info, adding):
@@ -55,8 +55,8 @@ def test_a_wrong_or_refused_variant_keeps_its_row_and_gets_no_time(info, adding)
     def refuse():
         raise Refusal("not this one")
 
-    rewrites = {"wrong": lambda: with_fault(launch, 1), "refused": refuse, "right": lambda: with_fault(launch, 3)}
-    rows, samples = run_contest(task_for(info), device, workload.arrays, {"original": in_order(launch)}, rewrites)
+    rewrites = {"wrong": lambda: (with_fault(launch, 1),), "refused": refuse, "right": lambda: (with_fault(launch, 3),)}
+    rows, samples, _ = Contest(task_for(info), device, workload.arrays, {"original": in_order(launch)}, rewrites).run()
     assert [(row["status"], row["best"], "time_us" in row) for row in rows] == [
         ("ok", True, True),
         ("wrong", False, False),
@@ -83,7 +83,7 @@ def changing_kernel(cpu, tmp_path, monkeypatch, dtype, value, **keys):
     runs, time = iter(range(100)), device.time
 
     def time_with_next_run(plan, *rest):
-        return time(in_order(replace(launch, args=(launch.args[0], Scalar("run", np.int32(next(runs)))))), *rest)
+        return time(in_order(replace(launch, args=(launch.args[0], Scalar.of("run", np.int32(next(runs)))))), *rest)
 
     monkeypatch.setattr(device, "time", time_with_next_run)
     return Bench(device, in_order(launch), workload.arrays, BRIEF), in_order(launch, launch)

@@ -9,9 +9,10 @@ from warplab.backends.base import Kernel, Launch
 from warplab.errors import Refusal
 from warplab.rewrite.clc.preprocess import preprocess
 from warplab.rewrite.editors import open_editor
-from warplab.workload.load import Target, load_workload
+from warplab.workload.file import WorkloadFile
+from warplab.workload.load import load_workload
 from warplab.workload.model import Source
-from warplab.workload.spec import WorkloadFile
+from warplab.workload.params import Target
 
 # Apart from the product's lexer, so that it cannot share its mistakes.
 C_TOKEN = re.compile(
@@ -82,7 +83,7 @@ def test_random_macros_against_gcc(tmp_path, seed):
 
 def test_bundled_kernels_against_gcc(tmp_path):
     for folder in WORKLOADS:
-        source = load_workload(WorkloadFile(folder), Target("opencl", is_cpu=True)).source
+        source = load_workload(WorkloadFile(folder), Target("opencl", is_cpu=True)).steps[0].source
         text = source.path.read_text()
         own = [token.text for token in own_tokens(text, tmp_path, source.defines) if not token.is_pragma]
         assert own == gcc_tokens(text, source.defines), folder.name

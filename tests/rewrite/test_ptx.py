@@ -16,6 +16,7 @@ from support import (
     load_cuda,
     saved,
     scalar,
+    specialize_launch,
     with_host_code,
     write_workload,
 )
@@ -24,7 +25,6 @@ from warplab.errors import BadInput, Refusal
 from warplab.experiments.fuse import experiment as fuse
 from warplab.experiments.fuse.whole_blocks import concatenated, interleaved
 from warplab.experiments.specialize import experiment as specialize
-from warplab.experiments.specialize.transform import specialize_launch
 from warplab.experiments.trace import experiment as trace
 from warplab.instrument.counters import count_blocks
 from warplab.rewrite.ptx.parser import parse_module
@@ -79,10 +79,10 @@ def machine_code(cubin):
 
 
 def all_edits(device, workload, launch, partner):
-    unoptimized = replace(launch, kernel=device.compile(workload.source, for_line_counts=True))
+    unoptimized = replace(launch, kernel=device.compile(workload.steps[0].source, for_line_counts=True))
     yield specialize_launch(launch, device)
-    yield count_blocks(launch, device, "counts").launch
-    yield count_blocks(unoptimized, device, "counts").launch
+    yield count_blocks(launch, device, "counts").in_place_of(launch)
+    yield count_blocks(unoptimized, device, "counts").in_place_of(unoptimized)
     yield interleaved([launch, partner], device)
 
 
@@ -115,7 +115,11 @@ def test_the_harness_and_the_microbenchmarks_assemble():
     device = CudaCompilerOnly()
     sources = {"workflow/warplab/measure/device_code/harness.cu": "gate", "kernels/micro/latency.cu": "chase"}
     for path, name in sources.items():
-        device.assemble(Launch(device.compile(Source(ROOT / path, "cuda", name, (("ALIGNMENT", "4096"),))), Geometry.of([1], [1]), ()))
+        device.assemble(
+            Launch(
+                device.compile(Source(ROOT / path, "cuda", name, (("ALIGNMENT", "4096"),))), Geometry.of([1], [1]), ()
+            )
+        )
     for path in (ROOT / "kernels/micro/bandwidth").glob("*.yaml"):
         device.assemble(load_cuda(path)[2])
 
@@ -181,7 +185,7 @@ def test_a_file_with_host_code_goes_through_nvcc(tmp_path, partner):
 @pytest.mark.parametrize("name", ["batchnorm", "blackscholes", "gemm_tiled"])
 def test_a_baseline_is_the_machine_code_that_nvrtc_makes_by_itself(name):
     device, workload, launch = load_cuda(ROOT / "kernels/workloads" / name)
-    source = workload.source
+    source = workload.steps[0].source
     options = [b"-arch=sm_90", *(f"-D{key}={value}".encode() for key, value in source.defines)]
     program = nvrtc.nvrtcCreateProgram(source.path.read_bytes(), b"k.cu", 0, [], [])[1]
     nvrtc.nvrtcAddNameExpression(program, source.kernel.encode())

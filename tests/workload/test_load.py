@@ -6,9 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import array, scalar, write_workload
 from warplab.errors import BadInput
-from warplab.workload.load import Target, files_used, load_workload
+from warplab.workload.file import WorkloadFile
+from warplab.workload.load import load_workload
 from warplab.workload.model import Geometry, LocalMemory, Pointer, Scalar
-from warplab.workload.spec import WorkloadFile
+from warplab.workload.params import Target
 
 EXAMPLE = """\
 # Größe: 64
@@ -49,8 +50,8 @@ def test_every_form_of_argument_however_the_file_was_saved(example, encoding, ne
     example.write_text(EXAMPLE, encoding=encoding, newline=newline)
     workload = read(example)
     assert workload.name == "gemm"
-    assert workload.geometry == Geometry((3, 8, 1), (32, 8, 1), 2)
-    assert dict(workload.source.defines) == {
+    assert workload.steps[0].geometry == Geometry((3, 8, 1), (32, 8, 1), 2)
+    assert dict(workload.steps[0].source.defines) == {
         "TILE": "16",
         "HALF": "32",
         "REAL": "float",
@@ -58,12 +59,12 @@ def test_every_form_of_argument_however_the_file_was_saved(example, encoding, ne
         "MIX": "0x9E3779B9",
         "THIRD": "0.015625",
     }
-    assert workload.args == (
+    assert workload.steps[0].args == (
         Pointer("a", "a"),
         Pointer("b", "b"),
         Pointer("d", "a", 128),
         Pointer("p", None),
-        Scalar("n", np.int32(74)),
+        Scalar.of("n", np.int32(74)),
         LocalMemory("tile", 1024),
     )
     assert workload.arrays["b"].make().tobytes() == np.arange(6, dtype=np.int16).tobytes()
@@ -100,7 +101,7 @@ def test_a_generator_gives_arrays_and_params(tmp_path):
     args = [{"name": "a", "fill": "generated"}, scalar("m", "uint8", "m + 1")]
     path = write_workload(tmp_path, "", args=args, generator="g.py", params={"n": 3})
     assert read(path).arrays["a"].make().tolist() == [0, 1, 2]
-    assert read(path).args[1].value == 10
+    assert read(path).steps[0].args[1].value == 10
     (tmp_path / "g.py").write_text("def generate(params, rng):\n    return params['missing']")
     with pytest.raises(BadInput, match=r"g\.py:2: KeyError: 'missing'"):
         read(path)
@@ -115,7 +116,7 @@ def test_a_generator_may_import_its_neighbours_but_not_replace_a_param(tmp_path)
 
     path = generating(tmp_path / "one", {"m": 1})
     assert read(path).params == {"n": 3, "m": 1}
-    assert path.with_name("shared.py") in files_used(WorkloadFile(path), "opencl")
+    assert path.with_name("shared.py") in WorkloadFile(path).files_used("opencl")
     with pytest.raises(BadInput, match=r"returns 'n', which .* already has"):
         read(generating(tmp_path / "two", {"n": 1}))
 
@@ -131,7 +132,7 @@ def test_the_files_that_a_language_uses(example):
     (folder / "gemm.cl").write_text('#include "a.h"\n#include <stdio.h>')
     (folder / "a.h").write_text('#if 0\n  # include "b.h"\n#endif')
     (folder / "b.h").write_text('#include "a.h"')
-    names = [path.name for path in files_used(WorkloadFile(example), "opencl")]
+    names = [path.name for path in WorkloadFile(example).files_used("opencl")]
     assert names == ["workload.yaml", "gemm.cl", "a.h", "b.h", "b.npy"]
 
 
@@ -151,7 +152,7 @@ def test_the_files_that_a_language_uses(example):
         ("offset: 32", "offset: n * n", "view.offset: 4096 is outside 'a'"),
         ("of: a", "of: aa", "'aa' is not an array; did you mean 'a'?"),
         ("file: b.npy", "file: b.npy, dtype: float32", "dtype says float32, but the array holds int16"),
-        ("file: b.npy", "file: gemm.cl", "is not a .npy file"),
+        ("file: b.npy", "file: gemm.cl", "is not a .npy or .npz file"),
         ("file: b.npy", "file: b.npy, shape: [3, 2]", "shape says [3, 2], but the array has [2, 3]"),
         ("file: b.npy", "file: " + "c" * 300, "does not exist"),
         ("dtype: int, value: n + on", "dtype: float, value: 1e-60", "too small for float32"),
@@ -160,7 +161,7 @@ def test_the_files_that_a_language_uses(example):
         ("name: p, value: null", "name: a, value: null", "two arguments are named 'a'"),
         ("value: null", "value: 1", "'p' has a value, so it needs a 'dtype'"),
         ("cpu_params: {n:", "cpu_params: {nn:", "cpu_params: 'nn' is not a param of gemm; did you mean 'n'?"),
-        ("source: gemm.cl", "source: gemm.c", "must end in .cu, .ptx, .cl"),
+        ("source: gemm.cl", "source: gemm.c", "must end in .cu, .cuh, .ptx, .cl"),
         ("kernel: gemm", "kernel: [gemm", "not valid YAML"),
         ("kernel: gemm", "kernel: " + "[" * 40 + "]" * 40, "nested deeper than the limit"),
     ],

@@ -41,6 +41,24 @@ for experiment in study.all_experiments:
             "{params.run:q} figures {params.experiment} results/{wildcards.folder:q} 2> {log:q}"
 
 
+rule sweep_figure:
+    input:
+        "results/{folder}/tables/{experiment}.parquet",
+    output:
+        study.sweep_files("results/{folder}", "{experiment}"),
+    log:
+        "results/{folder}/logs/{experiment}_sweep.log",
+    params:
+        run=JOB,
+        code=study.figures_code,
+    conda:
+        "../../environment.yml"
+    message:
+        "Drawing the sweeps of {wildcards.experiment} for {wildcards.folder}"
+    shell:
+        "{params.run:q} sweep {wildcards.experiment} results/{wildcards.folder:q} 2> {log:q}"
+
+
 rule summary:
     input:
         tables=study.all_tables(),

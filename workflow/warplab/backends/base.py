@@ -3,12 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
 from warplab.errors import BadKey
-from warplab.workload.model import Argument, Geometry, Language, LocalMemory, Pointer, Source
+from warplab.workload.model import Argument, Geometry, Image, Language, LocalMemory, Pointer, Sampler, Source
 
 # A backend's own handle on device memory.
 Buffer = Any
@@ -47,6 +47,13 @@ class DeviceInfo:
         return self.architecture is not None
 
     @property
+    def as_params(self) -> dict[str, int]:
+        """What a workload's expressions may read. A CPU runs no work-items in lockstep, so its warp is 1."""
+        params = {"compute_units": self.compute_units, "max_block_threads": self.max_block_threads}
+        warp_size = self.warp_size or (1 if self.kind == "CPU" else None)
+        return params | {"max_local_bytes": self.local_bytes} | ({"warp_size": warp_size} if warp_size else {})
+
+    @property
     def lock_key(self) -> str:
         """The same for every API that reaches this hardware."""
         return "cpu" if self.kind == "CPU" else self.uuid or f"{self.api}-{self.index}"
@@ -61,6 +68,8 @@ class Kernel:
     source: Source
     # C++ parameter types, which PTX has lost; None where they are unknown.
     parameter_types: tuple[str, ...] | None = None
+    # For each of them, the size of what it points to; 0 where it is no pointer, or to an incomplete type.
+    pointee_bytes: tuple[int, ...] = ()
     # Of CUDA compiled for line counts: the file, the line in the PTX's `.loc`, and the user's line, of each statement.
     statement_lines: tuple[tuple[str, int, int], ...] = ()
 
@@ -70,29 +79,41 @@ class Kernel:
 
 
 @dataclass(frozen=True)
+class Symbol:
+    """A variable of a kernel's module, whose contents are kept in the buffer named `buffer`."""
+
+    name: str
+    buffer: str
+    nbytes: int
+    is_constant: bool
+
+
+@dataclass(frozen=True)
 class Launch:
     kernel: Kernel
     geometry: Geometry
     args: tuple[Argument, ...]
+    symbols: tuple[Symbol, ...] = ()
 
     @property
     def parameters(self) -> tuple[Argument, ...]:
-        """The arguments that are in the kernel's signature: CUDA's dynamic shared memory is not."""
+        """The arguments that are in the kernel's signature: in CUDA, dynamic shared memory and samplers are not."""
         if self.kernel.language == "opencl":
             return self.args
-        return tuple(arg for arg in self.args if not isinstance(arg, LocalMemory))
+        return tuple(arg for arg in self.args if not isinstance(arg, LocalMemory | Sampler))
 
     @property
     def local_bytes(self) -> int:
         return sum(arg.nbytes for arg in self.args if isinstance(arg, LocalMemory))
 
-    def with_prefix(self, prefix: str) -> "Launch":
-        """The same launch with `prefix` before the names of its arguments and buffers."""
-        args = [replace(arg, name=prefix + arg.name) for arg in self.args]
-        for index, arg in enumerate(args):
-            if isinstance(arg, Pointer) and arg.buffer is not None:
-                args[index] = replace(arg, buffer=prefix + arg.buffer)
-        return replace(self, args=tuple(args))
+    def with_buffers(self, names: Mapping[str, str]) -> "Launch":
+        """The same launch on the buffers that `names` gives in place of its own."""
+        args = [
+            replace(arg, buffer=names[arg.buffer]) if isinstance(arg, Pointer | Image) and arg.buffer else arg
+            for arg in self.args
+        ]
+        symbols = [replace(symbol, buffer=names[symbol.buffer]) for symbol in self.symbols]
+        return replace(self, args=tuple(args), symbols=tuple(symbols))
 
 
 # Launches in lanes. A lane is a stream or an in-order queue; lanes may run at the same time.
@@ -103,10 +124,24 @@ def in_order(*launches: Launch) -> Plan:
     return (launches,)
 
 
+def images_of(plan: Plan) -> list[Image]:
+    """One for each buffer."""
+    args = (arg for lane in plan for launch in lane for arg in launch.args)
+    return list({arg.buffer: arg for arg in args if isinstance(arg, Image)}.values())
+
+
+class Timing(NamedTuple):
+    elapsed_ns: int
+    # Whether the whole plan was queued before the gate ended.
+    queued_in_time: bool
+    # Of each launch of the first lane, if that was asked for.
+    launch_ns: list[int]
+
+
 class Device(ABC):
     """One device. It is opened as late as possible, and `before_open` runs first: that is where its lock is taken."""
 
-    # Whether `build` works without opening the device, and so without waiting for its lock.
+    # Whether `build` works without opening the device.
     builds_on_host: ClassVar[bool]
 
     def __init__(self, info: DeviceInfo, before_open: Callable[[], None]) -> None:
@@ -124,16 +159,21 @@ class Device(ABC):
     def build(self, kernel: Kernel) -> None:
         """Makes machine code, once; raises BuildError with the compiler's message."""
 
+    def build_ahead(self, plan: Plan) -> None:
+        """Builds what can be built before the device is opened, and so without holding its lock."""
+        for kernel in {launch.kernel for lane in plan for launch in lane} if self.builds_on_host else ():
+            self.build(kernel)
+
     @abstractmethod
     def allocate(self, nbytes: int, view_offsets: Sequence[int] = ()) -> Buffer:
         """`view_offsets` are the bytes at which pointers into the buffer will start."""
 
     @abstractmethod
-    def upload(self, buffer: Buffer, array: np.ndarray) -> None: ...
+    def upload(self, buffer: Buffer, array: np.ndarray, offset_bytes: int = 0) -> None: ...
 
     @abstractmethod
-    def download(self, buffer: Buffer, array: np.ndarray) -> None:
-        """Fills `array` from the start of `buffer`, after all earlier work."""
+    def download(self, buffer: Buffer, array: np.ndarray, offset_bytes: int = 0) -> None:
+        """Fills `array` from `buffer`, after all earlier work."""
 
     @abstractmethod
     def copy(self, target: Buffer, source: Buffer, nbytes: int) -> None:
@@ -144,11 +184,16 @@ class Device(ABC):
         """Queues a launch on the first lane."""
 
     @abstractmethod
-    def time(self, plan: Plan, buffers: Mapping[str, Buffer], gate: Launch) -> tuple[int, bool]:
-        """Runs `gate` and then `plan`, and waits.
+    def copy_in(self, plan: Plan, buffers: Mapping[str, Buffer]) -> None:
+        """Queues the copies from buffers to the plan's images and symbols, which have memory of their own."""
 
-        Returns the plan's nanoseconds by device events, and whether all of it was queued before the gate ended.
-        """
+    @abstractmethod
+    def copy_out(self, plan: Plan, buffers: Mapping[str, Buffer]) -> None:
+        """Queues the copies back, of those that the plan may write."""
+
+    @abstractmethod
+    def time(self, plan: Plan, buffers: Mapping[str, Buffer], gate: Launch, each_launch: bool = False) -> Timing:
+        """Runs `gate` and then `plan`, waits, and reads the device's events. `each_launch` may add to the total."""
 
     def predefined_macros(self, names: Sequence[str], options: tuple[str, ...]) -> dict[str, str]:
         """Those of `names` that the device's OpenCL compiler defines under `options`, with their values."""

@@ -1,8 +1,9 @@
 """The CUDA backend, on CuPy."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import cupy
@@ -10,10 +11,11 @@ import numpy as np
 from cupy.cuda import driver, runtime
 
 from warplab.backends import cuda_compiler
-from warplab.backends.base import Buffer, Device, DeviceInfo, Kernel, Launch, Plan
+from warplab.backends.base import Buffer, Device, DeviceInfo, Kernel, Launch, Plan, Symbol, Timing, images_of
+from warplab.backends.cuda_textures import Texture
 from warplab.backends.faults import reporting_faults
 from warplab.errors import BadKey
-from warplab.workload.model import Pointer, Scalar, Source
+from warplab.workload.model import Image, Pointer, Scalar, Source
 
 # CUfunction_attribute
 _MAX_THREADS_PER_BLOCK = 0
@@ -25,6 +27,14 @@ def _faults() -> AbstractContextManager[None]:
     return reporting_faults(driver.CUDADriverError, runtime.CUDARuntimeError)
 
 
+def _copy(target: int, source: int, nbytes: int, stream: Any) -> None:
+    runtime.memcpyAsync(target, source, nbytes, runtime.memcpyDeviceToDevice, stream.ptr)
+
+
+def _elapsed_ns(start: Any, stop: Any) -> int:
+    return round(cupy.cuda.get_elapsed_time(start, stop) * 1e6)
+
+
 class CudaDevice(Device):
     builds_on_host = True
 
@@ -33,7 +43,8 @@ class CudaDevice(Device):
         assert info.architecture is not None
         self._architecture = info.architecture
         self._cubins: dict[str, bytes] = {}
-        self._functions: dict[tuple[str, str], int] = {}
+        self._modules: dict[tuple[str, tuple[Symbol, ...]], int] = {}
+        self._textures: dict[Buffer, Texture] = {}
 
     @cached_property
     def _lanes(self) -> list[Any]:
@@ -59,11 +70,11 @@ class CudaDevice(Device):
             # Outside CuPy's pool, so that each buffer is an allocation of its own.
             return cupy.cuda.Memory(nbytes)
 
-    def upload(self, buffer: Buffer, array: np.ndarray) -> None:
-        self._transfer(buffer.ptr, array.ctypes.data, array.nbytes, runtime.memcpyHostToDevice)
+    def upload(self, buffer: Buffer, array: np.ndarray, offset_bytes: int = 0) -> None:
+        self._transfer(buffer.ptr + offset_bytes, array.ctypes.data, array.nbytes, runtime.memcpyHostToDevice)
 
-    def download(self, buffer: Buffer, array: np.ndarray) -> None:
-        self._transfer(array.ctypes.data, buffer.ptr, array.nbytes, runtime.memcpyDeviceToHost)
+    def download(self, buffer: Buffer, array: np.ndarray, offset_bytes: int = 0) -> None:
+        self._transfer(array.ctypes.data, buffer.ptr + offset_bytes, array.nbytes, runtime.memcpyDeviceToHost)
 
     def _transfer(self, target: int, source: int, nbytes: int, direction: int) -> None:
         with _faults():
@@ -72,57 +83,106 @@ class CudaDevice(Device):
 
     def copy(self, target: Buffer, source: Buffer, nbytes: int) -> None:
         with _faults():
-            runtime.memcpyAsync(target.ptr, source.ptr, nbytes, runtime.memcpyDeviceToDevice, self._lane().ptr)
+            _copy(target.ptr, source.ptr, nbytes, self._lane())
 
     def enqueue(self, launch: Launch, buffers: Mapping[str, Buffer]) -> None:
         with _faults():
             self._bind(launch, buffers)(self._lane())
 
-    def time(self, plan: Plan, buffers: Mapping[str, Buffer], gate: Launch) -> tuple[int, bool]:
+    def copy_in(self, plan: Plan, buffers: Mapping[str, Buffer]) -> None:
+        with _faults():
+            for image in images_of(plan):
+                self._texture(image, buffers).copy_in(self._lane())
+            for address, symbol in dict(self._symbols_of(launch for lane in plan for launch in lane)).items():
+                _copy(address, buffers[symbol.buffer].ptr, symbol.nbytes, self._lane())
+
+    def copy_out(self, plan: Plan, buffers: Mapping[str, Buffer]) -> None:
+        with _faults():
+            for image in images_of(plan):
+                self._texture(image, buffers).copy_out(self._lane())
+            last = {symbol: address for lane in plan for address, symbol in self._symbols_of(lane)}
+            for symbol, address in last.items():
+                if not symbol.is_constant:
+                    _copy(buffers[symbol.buffer].ptr, address, symbol.nbytes, self._lane())
+
+    def time(self, plan: Plan, buffers: Mapping[str, Buffer], gate: Launch, each_launch: bool = False) -> Timing:
         with _faults():
             streams = [self._lane(index) for index in range(len(plan))]
-            calls = [[self._bind(launch, buffers) for launch in lane] for lane in plan]
+            calls = [self._bind_lane(lane, buffers) for lane in plan]
             start, stop = cupy.cuda.Event(), cupy.cuda.Event()
+            marks = [cupy.cuda.Event() for _ in plan[0]] if each_launch else []
             joins = [cupy.cuda.Event(disable_timing=True) for _ in streams[1:]]
             self.enqueue(gate, buffers)
             start.record(streams[0])
             for stream in streams[1:]:
                 stream.wait_event(start)
             for stream, lane in zip(streams, calls, strict=True):
-                for call in lane:
+                for index, call in enumerate(lane):
                     call(stream)
+                    if marks and stream is streams[0]:
+                        marks[index].record(stream)
             for stream, join in zip(streams[1:], joins, strict=True):
                 join.record(stream)
                 streams[0].wait_event(join)
             stop.record(streams[0])
             queued_in_time = not start.done
             stop.synchronize()
-            return round(cupy.cuda.get_elapsed_time(start, stop) * 1e6), queued_in_time
+            launch_ns = [_elapsed_ns(*pair) for pair in pairwise([start, *marks])]
+            return Timing(_elapsed_ns(start, stop), queued_in_time, launch_ns)
 
-    def _function(self, kernel: Kernel) -> int:
-        key = (kernel.code, kernel.name)
-        if key not in self._functions:
-            self.build(kernel)
+    def _module(self, launch: Launch) -> int:
+        # Two launches of one kernel that run side by side need variables of their own.
+        key = (launch.kernel.code, launch.symbols)
+        if key not in self._modules:
+            self.build(launch.kernel)
             self._lane()
-            self._functions[key] = driver.moduleGetFunction(
-                driver.moduleLoadData(self._cubins[kernel.code]), kernel.name
-            )
-        return self._functions[key]
+            self._modules[key] = driver.moduleLoadData(self._cubins[launch.kernel.code])
+        return self._modules[key]
 
-    def _bind(self, launch: Launch, buffers: Mapping[str, Buffer]) -> Callable[[Any], None]:
-        """Does all the host's work for a launch, and returns the call that queues it on a stream."""
-        function = self._function(launch.kernel)
+    def _symbols_of(self, launches: Iterable[Launch]) -> Iterator[tuple[int, Symbol]]:
+        for launch in launches:
+            for symbol in launch.symbols:
+                yield driver.moduleGetGlobal(self._module(launch), symbol.name), symbol
+
+    def _texture(self, image: Image, buffers: Mapping[str, Buffer]) -> Texture:
+        memory = buffers[image.buffer]
+        if memory not in self._textures:
+            self._textures[memory] = Texture(image, memory)
+        return self._textures[memory]
+
+    def _bind_lane(self, lane: Sequence[Launch], buffers: Mapping[str, Buffer]) -> list[Callable[[Any], None]]:
+        """Each kernel is a module of its own, so a variable that several may write is handed from one to the next."""
+        holders: dict[str, int] = {}
+        calls = []
+        for launch in lane:
+            handovers = []
+            for address, symbol in self._symbols_of([launch]):
+                if not symbol.is_constant and holders.setdefault(symbol.buffer, address) != address:
+                    handovers.append((address, holders[symbol.buffer], symbol.nbytes))
+                    holders[symbol.buffer] = address
+            calls.append(self._bind(launch, buffers, handovers))
+        return calls
+
+    def _bind(
+        self, launch: Launch, buffers: Mapping[str, Buffer], copies: Sequence[tuple[int, int, int]] = ()
+    ) -> Callable[[Any], None]:
+        """Does all the host's work for a launch, and returns the call that queues `copies` and it on a stream."""
+        function = driver.moduleGetFunction(self._module(launch), launch.kernel.name)
         self._fit(function, launch)
         values = []
         for arg in launch.parameters:
             if isinstance(arg, Scalar):
-                values.append(np.array(arg.value))
+                values.append(np.frombuffer(arg.data, np.uint8))
+            elif isinstance(arg, Image):
+                values.append(np.array(self._texture(arg, buffers).handle, np.uint64))
             elif isinstance(arg, Pointer):
                 values.append(np.array(buffers[arg.buffer].ptr + arg.offset_bytes if arg.buffer else 0, np.uint64))
         addresses = np.array([value.ctypes.data for value in values], np.uint64)
         sizes = (*launch.geometry.grid, *launch.geometry.block, launch.local_bytes)
 
         def call(stream: Any, _keep_alive: object = values) -> None:
+            for copy in copies:
+                _copy(*copy, stream)
             driver.launchKernel(function, *sizes, stream.ptr, addresses.ctypes.data, 0)
 
         return call

@@ -1,6 +1,5 @@
 """CUDA C++ to PTX, and PTX to machine code. Neither needs a GPU."""
 
-import ctypes
 import re
 import subprocess
 import tempfile
@@ -9,9 +8,11 @@ from pathlib import Path
 from warplab.backends.base import Kernel
 from warplab.backends.cuda_frontends import find_tool, run_nvcc, run_nvrtc
 from warplab.backends.cuda_statements import one_statement_per_line, without_forced_inlining
+from warplab.backends.mangling import demangle
 from warplab.backends.staging import define_lines, stage_sources
 from warplab.errors import BadInput, BadKey, BuildError, Refusal
 from warplab.workload.model import Source
+from warplab.workload.params import split_arguments
 from warplab.workload.textfile import read_text
 from warplab.workload.validation import suggestion
 
@@ -34,7 +35,7 @@ def compile_source(source: Source, architecture: str, *, for_line_counts: bool =
     with tempfile.TemporaryDirectory(prefix="warplab-") as folder:
         staged = stage_sources(source, Path(folder), lay_out)
         defines = "\n".join(define_lines(source))
-        text = f"{without_forced_inlining(defines) if for_line_counts else defines}\n{read_text(staged.main)}"
+        text = f"{without_forced_inlining(defines) if for_line_counts else defines}\n{staged.text}"
         options = [*(f"-I{path}" for path in staged.include_dirs), "-G" if for_line_counts else "-lineinfo"]
         options += source.options
         if not any(option.startswith(("-arch", "--gpu-architecture")) for option in source.options):
@@ -43,7 +44,7 @@ def compile_source(source: Source, architecture: str, *, for_line_counts: bool =
             compiled = run_nvrtc(source, text, options)
         except BuildError as error:
             compiled = run_nvcc(source, text, options, error)
-    return Kernel(compiled.ptx, compiled.entry, source, _parameter_types(compiled.signature), tuple(statement_lines))
+    return Kernel(compiled.ptx, compiled.entry, source, *_read_signature(compiled.signature), tuple(statement_lines))
 
 
 def _from_ptx_file(source: Source) -> Kernel:
@@ -54,21 +55,12 @@ def _from_ptx_file(source: Source) -> Kernel:
     return Kernel(code, source.kernel, source)
 
 
-def _parameter_types(mangled: str) -> tuple[str, ...] | None:
-    demangle = ctypes.CDLL("libstdc++.so.6")["__cxa_demangle"]
-    demangle.restype = ctypes.c_char_p
-    text = demangle(mangled.encode(), None, None, None)
-    match = re.fullmatch(r"warplab_signature<void \((.*)\)>", (text or b"").decode())
+def _read_signature(mangled: str) -> tuple[tuple[str, ...] | None, tuple[int, ...]]:
+    """The parameters' types, and the sizes of what they point to."""
+    match = re.fullmatch(r"warplab_signature<warplab_types<void \((.*)\)((?:, \d+l)*)> ?>", demangle(mangled))
     if match is None:
-        return None
-    types, depth = [""], 0
-    for character in match[1]:
-        depth += (character in "<(") - (character in ">)")
-        if character == "," and depth == 0:
-            types.append("")
-        else:
-            types[-1] += character
-    return tuple(name.strip() for name in types if name)
+        return None, ()
+    return tuple(split_arguments(match[1])), tuple(map(int, re.findall(r"\d+", match[2])))
 
 
 def assemble(kernel: Kernel, architecture: str) -> bytes:

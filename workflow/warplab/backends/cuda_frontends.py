@@ -17,8 +17,7 @@ from warplab.workload.model import Source
 from warplab.workload.textfile import read_text
 from warplab.workload.validation import suggestion
 
-# The mangled name of this variable spells the kernel's parameter types, even for an `extern "C"` kernel.
-_SIGNATURE_TEMPLATE = "template <class Function> __device__ char warplab_signature;"
+_SIGNATURE_TEMPLATE = (Path(__file__).parent / "device_code" / "signature.cu").read_text(encoding="utf-8")
 # The name that NVRTC gives to the lines where it looks names up; for nvcc those lines are ours.
 _LOOKUP_FILE = "__nv_name_map"
 
@@ -34,7 +33,7 @@ def find_tool(name: str) -> str | None:
 
 
 def _name_expressions(source: Source) -> list[str]:
-    return [source.kernel, f"&warplab_signature<decltype({source.kernel})>"]
+    return [source.kernel, f"&warplab_signature<decltype(warplab_describe({source.kernel}))>"]
 
 
 def run_nvrtc(source: Source, text: str, options: list[str]) -> Compiled:

@@ -6,7 +6,7 @@ import tempfile
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,9 +14,10 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 
-from warplab.backends.base import Buffer, Device, DeviceInfo, Kernel, Launch, Plan
+from warplab.backends.base import Buffer, Device, DeviceInfo, Kernel, Launch, Plan, Timing, images_of
 from warplab.backends.faults import reporting_faults
 from warplab.backends.opencl_devices import opencl_devices
+from warplab.backends.opencl_images import make_image, make_sampler, whole
 from warplab.backends.staging import (
     define_lines,
     follow_line_directives,
@@ -27,7 +28,7 @@ from warplab.backends.staging import (
 from warplab.backends.templates import render
 from warplab.errors import BadKey, BuildError, Refusal
 from warplab.workload.includes import with_includes
-from warplab.workload.model import Argument, Geometry, LocalMemory, Pointer, Scalar, Source
+from warplab.workload.model import Argument, Geometry, Image, LocalMemory, Pointer, Sampler, Sampling, Scalar, Source
 from warplab.workload.textfile import read_text
 from warplab.workload.validation import suggestion
 
@@ -44,6 +45,7 @@ class _Memory:
     buffer: Any
     # Kernel arguments by their byte offset into the buffer.
     views: dict[int, Any] = field(default_factory=dict)
+    image: Any = None
 
 
 class OpenCLDevice(Device):
@@ -54,6 +56,7 @@ class OpenCLDevice(Device):
         self._programs: dict[tuple[str, Source], Any] = {}
         self._kernels: dict[Kernel, Any] = {}
         self._lanes: list[Any] = []
+        self._samplers: dict[Sampling, Any] = {}
 
     @cached_property
     def _device(self) -> Any:
@@ -76,7 +79,7 @@ class OpenCLDevice(Device):
     def build(self, kernel: Kernel) -> None:
         if kernel in self._kernels:
             return
-        key = (kernel.code, kernel.source)
+        key = (kernel.code, replace(kernel.source, kernel=""))
         if key not in self._programs:
             self._programs[key] = self._build_program(kernel)
         names = self._programs[key].get_info(cl.program_info.KERNEL_NAMES).split(";")
@@ -90,11 +93,13 @@ class OpenCLDevice(Device):
         options = list(source.options)
         with tempfile.TemporaryDirectory(prefix="warplab-") as folder, warnings.catch_warnings():
             warnings.simplefilter("ignore", cl.CompilerWarning)
-            if _INCLUDE_DIRECTIVE.search(kernel.code):
+            if source.preludes or _INCLUDE_DIRECTIVE.search(kernel.code):
                 # Drivers cache by the main file's text, and would miss an edited header.
-                headers = "".join(read_text(path) for path in with_includes(source.path, source.include_dirs))
+                headers = "".join(read_text(path) for path in with_includes(source))
                 lines.append(f"// headers: {hashlib.sha256(headers.encode()).hexdigest()}")
                 options += [f"-I{path}" for path in stage_sources(source, Path(folder)).include_dirs]
+            for prelude in source.preludes:
+                lines += [line_directive(prelude), read_text(prelude)]
             lines += [line_directive(source.path), kernel.code]
             text = "\n".join(lines)
             try:
@@ -120,15 +125,17 @@ class OpenCLDevice(Device):
             raise Refusal(f"view.offset: {self.info.name} needs a multiple of {alignment} bytes") from None
         return _Memory(cl.SVM(memory), {offset: cl.SVM(memory[offset:]) for offset in {0, *view_offsets}})
 
-    def upload(self, buffer: Buffer, array: np.ndarray) -> None:
+    def upload(self, buffer: Buffer, array: np.ndarray, offset_bytes: int = 0) -> None:
+        part, offset = _part(buffer, offset_bytes, array.nbytes, "dst_offset")
         with _faults():
             if array.nbytes:
-                cl.enqueue_copy(self._lane(), _head(buffer, array.nbytes), _as_bytes(array), is_blocking=True)
+                cl.enqueue_copy(self._lane(), part, _as_bytes(array), is_blocking=True, **offset)
 
-    def download(self, buffer: Buffer, array: np.ndarray) -> None:
+    def download(self, buffer: Buffer, array: np.ndarray, offset_bytes: int = 0) -> None:
+        part, offset = _part(buffer, offset_bytes, array.nbytes, "src_offset")
         with _faults():
             if array.nbytes:
-                cl.enqueue_copy(self._lane(), _as_bytes(array), _head(buffer, array.nbytes), is_blocking=True)
+                cl.enqueue_copy(self._lane(), _as_bytes(array), part, is_blocking=True, **offset)
 
     def copy(self, target: Buffer, source: Buffer, nbytes: int) -> None:
         with _faults():
@@ -138,7 +145,38 @@ class OpenCLDevice(Device):
         with _faults():
             self._enqueue(launch, buffers, self._lane())
 
-    def time(self, plan: Plan, buffers: Mapping[str, Buffer], gate: Launch) -> tuple[int, bool]:
+    def copy_in(self, plan: Plan, buffers: Mapping[str, Buffer]) -> None:
+        with _faults():
+            for image in images_of(plan):
+                if not image.over_buffer:
+                    cl.enqueue_copy(
+                        self._lane(), self._value(image, buffers), buffers[image.buffer].buffer, **whole(image)
+                    )
+
+    def copy_out(self, plan: Plan, buffers: Mapping[str, Buffer]) -> None:
+        with _faults():
+            for image in images_of(plan):
+                if image.is_written:
+                    cl.enqueue_copy(
+                        self._lane(), buffers[image.buffer].buffer, self._value(image, buffers), **whole(image)
+                    )
+
+    def _value(self, arg: Argument, buffers: Mapping[str, Buffer]) -> Any:
+        if isinstance(arg, Scalar):
+            return np.frombuffer(arg.data, np.uint8)
+        if isinstance(arg, LocalMemory):
+            return cl.LocalMemory(arg.nbytes)
+        if isinstance(arg, Sampler):
+            if arg.sampling not in self._samplers:
+                self._samplers[arg.sampling] = make_sampler(self._context, arg.sampling)
+            return self._samplers[arg.sampling]
+        if isinstance(arg, Image):
+            memory = buffers[arg.buffer]
+            memory.image = memory.image or make_image(self._context, arg, memory.buffer)
+            return memory.image
+        return buffers[arg.buffer].views[arg.offset_bytes] if arg.buffer else None
+
+    def time(self, plan: Plan, buffers: Mapping[str, Buffer], gate: Launch, each_launch: bool = False) -> Timing:
         with _faults():
             queues = [self._lane(index) for index in range(len(plan))]
             gate_event = self._enqueue(gate, buffers, queues[0])
@@ -152,7 +190,8 @@ class OpenCLDevice(Device):
             queued_in_time = gate_event.command_execution_status != cl.command_execution_status.COMPLETE
             cl.wait_for_events(events)
             start = min(event.profile.start for event in events)
-            return max(event.profile.end for event in events) - start, queued_in_time
+            launch_ns = [event.profile.end - event.profile.start for event in events[: len(plan[0]) * each_launch]]
+            return Timing(max(event.profile.end for event in events) - start, queued_in_time, launch_ns)
 
     def _enqueue(
         self, launch: Launch, buffers: Mapping[str, Buffer], queue: Any, after: list[Any] | None = None
@@ -163,7 +202,7 @@ class OpenCLDevice(Device):
             raise BadKey(f"args: {launch.kernel.name} takes {kernel.num_args} arguments, not {len(launch.args)}")
         for index, arg in enumerate(launch.args):
             try:
-                kernel.set_arg(index, _argument_value(arg, buffers))
+                kernel.set_arg(index, self._value(arg, buffers))
             except cl.Error as error:
                 raise BadKey(f"args[{index}] ({arg.name}): does not suit the kernel: {error}") from None
         block = geometry.block[: geometry.dimensions]
@@ -194,16 +233,11 @@ def _as_bytes(array: np.ndarray) -> np.ndarray:
     return array.reshape(-1).view(np.uint8)
 
 
-def _head(memory: _Memory, nbytes: int) -> Any:
-    return cl.SVM(memory.buffer.mem[:nbytes]) if isinstance(memory.buffer, cl.SVM) else memory.buffer
-
-
-def _argument_value(arg: Argument, buffers: Mapping[str, Buffer]) -> Any:
-    if isinstance(arg, Scalar):
-        return arg.value
-    if isinstance(arg, LocalMemory):
-        return cl.LocalMemory(arg.nbytes)
-    return buffers[arg.buffer].views[arg.offset_bytes] if arg.buffer else None
+def _part(memory: _Memory, offset_bytes: int, nbytes: int, offset_key: str) -> tuple[Any, dict[str, int]]:
+    """One end of a copy, and the keyword that gives its offset."""
+    if isinstance(memory.buffer, cl.SVM):
+        return cl.SVM(memory.buffer.mem[offset_bytes : offset_bytes + nbytes]), {}
+    return memory.buffer, {offset_key: offset_bytes}
 
 
 def _compiler_log(error: Exception) -> str:

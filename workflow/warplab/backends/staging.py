@@ -17,7 +17,8 @@ _STAGED_FOLDER = "warplab-include"
 
 @dataclass(frozen=True)
 class StagedSources:
-    main: Path
+    # The preludes, and then the source.
+    text: str
     include_dirs: list[Path]
 
 
@@ -60,11 +61,12 @@ def stage_sources(
         copy.mkdir(parents=True, exist_ok=True)
         return copy
 
-    for path in with_includes(source.path, source.include_dirs):
-        text = f"{line_directive(path)}\n{transform(path, read_text(path))}\n"
-        (mirrored(path.parent) / path.name).write_text(text, encoding="utf-8")
+    texts = {}
+    for path in with_includes(source):
+        texts[path] = f"{line_directive(path)}\n{transform(path, read_text(path))}\n"
+        (mirrored(path.parent) / path.name).write_text(texts[path], encoding="utf-8")
     links = []
     for index, directory in enumerate([source.path.parent, *source.include_dirs]):
         links.append(folder / f"{_STAGED_FOLDER}{index}")
         links[-1].symlink_to(mirrored(directory))
-    return StagedSources(links[0] / source.path.name, links)
+    return StagedSources("".join(texts[path] for path in [*source.preludes, source.path]), links)

@@ -11,16 +11,15 @@ import typer
 
 from warplab.backends.discovery import SELECTOR, list_devices
 from warplab.cli import output
-from warplab.cli.options import AsJson, DeviceName, Preset, SavePath, Seed, TimeLimit, WorkloadPath
+from warplab.cli.options import AsJson, DeviceName, FixedParams, Preset, SavePath, Seed, TimeLimit, WorkloadPath
 from warplab.errors import BadInput
 from warplab.experiments.runner import run_task
 from warplab.results.provenance import file_hashes
 from warplab.results.records import FAILED_STATUSES
 from warplab.study.config import StudyConfig, read_device_files
 from warplab.study.devices import ConfiguredDevice, configure_devices
-from warplab.workload.load import files_used
-from warplab.workload.spec import WorkloadFile
-from warplab.workload.validation import validate
+from warplab.workload.file import WorkloadFile
+from warplab.workload.validation import suggestion, validate
 
 
 def single_workload_command(experiment: str) -> Callable[..., None]:
@@ -32,8 +31,9 @@ def single_workload_command(experiment: str) -> Callable[..., None]:
         preset: Preset = "auto",
         seed: Seed = 0,
         time_limit: TimeLimit = None,
+        params: FixedParams = None,
     ) -> None:
-        _run(experiment, [workload], device, save, as_json, _config(preset, seed, time_limit))
+        _run(experiment, [workload], device, save, as_json, _config(preset, seed, time_limit), params or [])
 
     return command
 
@@ -46,11 +46,12 @@ def fuse(
     preset: Preset = "auto",
     seed: Seed = 0,
     time_limit: TimeLimit = None,
+    params: FixedParams = None,
 ) -> None:
     """Run independent kernels as one launch, against serial launches and streams."""
     if len(workloads) < 2:
         raise BadInput("fuse needs at least two workloads; name one twice to fuse it with itself")
-    _run("fuse", workloads, device, save, as_json, _config(preset, seed, time_limit))
+    _run("fuse", workloads, device, save, as_json, _config(preset, seed, time_limit), params or [])
 
 
 def _config(preset: str, seed: int, time_limit: float | None) -> StudyConfig:
@@ -64,25 +65,47 @@ def _run(
     save: Path | None,
     as_json: bool,
     config: StudyConfig,
+    assignments: Sequence[str],
 ) -> None:
     files = [WorkloadFile(path) for path in paths]
     device = _choose_device(device_name, files)
-    inputs = [path for file in files for path in files_used(file, device.info.api)]
-    if save:
-        _check_save_path(save, inputs)
-    task = device.task([device.subject(file) for file in files], config.preset, config.seed, config.measure)
+    inputs = [path for file in files for path in file.files_used(device.info.api, with_reference=experiment == "run")]
+    task = device.task(config.preset, config.seed, config.measure)
     limit = config.measure.time_limit_s or task.settings.time_limit_s
     task = replace(task, save=save, settings=replace(task.settings, time_limit_s=limit))
-    name = " + ".join(file.name for file in files)
-    print(f"{experiment} of {name} on {device.info.selector}, {device.info.name} ({device.info.kind})", file=sys.stderr)
-    record, failure = run_task(experiment, name, task)
-    if failure:
-        raise failure
-    record.provenance["sources"] = file_hashes(inputs)
-    (output.print_json if as_json else output.print_text)(record)
-    output.print_warnings(record)
-    if any(row["status"] in FAILED_STATUSES for row in record.unmeasured):
-        raise typer.Exit(1)
+    tasks = device.at_each_point(task, files, _fixed_params(assignments, files))
+    if save:
+        _check_save_path(save, inputs, len(tasks))
+    name, info, records, failures = " + ".join(file.name for file in files), device.info, [], []
+    print(f"{experiment} of {name} on {info.selector}, {info.name} ({info.kind})", file=sys.stderr)
+    sources = file_hashes(inputs)
+    for number, task in enumerate(tasks, start=1):
+        if len(tasks) > 1:
+            print(f"point {number} of {len(tasks)}", file=sys.stderr)
+        record, failure = run_task(experiment, name, task)
+        record.provenance["sources"] = sources
+        records.append(record)
+        failures += [failure] if failure else []
+    if len(failures) == len(records):
+        raise failures[0]
+    (output.print_json if as_json else output.print_text)(records)
+    for record in records:
+        output.print_warnings(record)
+    has_failed_row = any(row["status"] in FAILED_STATUSES for record in records for row in record.unmeasured)
+    if failures or has_failed_row:
+        raise typer.Exit(min((failure.exit_status for failure in failures), default=1))
+
+
+def _fixed_params(assignments: Sequence[str], files: Sequence[WorkloadFile]) -> dict[str, str]:
+    known = [name for file in files for name in file.param_names]
+    fixed = {}
+    for name, _, value in (assignment.partition("=") for assignment in assignments):
+        if not value:
+            raise BadInput(f"--param: expected NAME=VALUE, not '{name}'")
+        if name.strip() not in known:
+            raise BadInput(f"--param: there is no param '{name}'{suggestion(name, known)}")
+        fixed[name.strip()] = value
+    return fixed
 
 
 def _choose_device(name: str | None, files: Sequence[WorkloadFile]) -> ConfiguredDevice:
@@ -93,15 +116,17 @@ def _choose_device(name: str | None, files: Sequence[WorkloadFile]) -> Configure
     except BadInput as error:
         raise BadInput(f"--device: {error}") from None
     for device in candidates:
-        if all(device.info.api in file.sources for file in files):
+        if all(device.info.api in file.languages for file in files):
             return device
     info = candidates[0].info
-    lacking = next(file for file in files if info.api not in file.sources)
+    lacking = next(file for file in files if info.api not in file.languages)
     raise BadInput(f"{lacking.path}: source: there is no {info.api} source to run on {info.selector} ({info.name})")
 
 
-def _check_save_path(save: Path, inputs: Sequence[Path]) -> None:
+def _check_save_path(save: Path, inputs: Sequence[Path], points: int) -> None:
     """Before measuring, so that a mistake costs no time."""
+    if points > 1:
+        raise BadInput(f"--save: the sweep has {points} points; choose one with --param NAME=VALUE")
     folder = next(parent for parent in save.absolute().parents if parent.exists())
     if save.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
         raise BadInput(f"--save: cannot write the file {save}")

@@ -32,6 +32,12 @@ def figures(experiment: str, folder: str) -> None:
     render_figures(experiment, Path(folder))
 
 
+def sweep(experiment: str, folder: str) -> None:
+    from warplab.figures.render import render_sweep
+
+    render_sweep(experiment, Path(folder))
+
+
 def summary(output: str, *table_files: str) -> None:
     from warplab.figures.summary import summarize
     from warplab.results.files import write_text
@@ -52,7 +58,7 @@ def verdict(summary_file: str) -> None:
 
 if __name__ == "__main__":
     try:
-        {job.__name__: job for job in (measure, tables, figures, summary, verdict)}[sys.argv[1]](*sys.argv[2:])
+        {job.__name__: job for job in (measure, tables, figures, sweep, summary, verdict)}[sys.argv[1]](*sys.argv[2:])
     except WarplabError as error:
         print(error, file=sys.stderr)
         sys.exit(error.exit_status)

@@ -21,3 +21,7 @@ Seed = Annotated[int, typer.Option(min=0, help="Of the random inputs.")]
 TimeLimit = Annotated[
     float | None, typer.Option("--time-limit", metavar="SECONDS", help="Stop after this long.", show_default="120")
 ]
+FixedParams = Annotated[
+    list[str] | None,
+    typer.Option("--param", metavar="NAME=VALUE", help="Replace a param, or fix a swept one. May be given again."),
+]

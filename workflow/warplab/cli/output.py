@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,6 +10,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from warplab.measure.statistics import geometric_mean
 from warplab.results.records import FORMAT_VERSION, Record, Row
 
 _HOTTEST_LINES = 15
@@ -30,19 +32,53 @@ def main_row(record: Record) -> Row:
     return next((row for row in rows if row.get("best") and row["role"] == "rewritten"), rows[0])
 
 
-def print_json(record: Record) -> None:
+def print_json(records: Sequence[Record]) -> None:
+    points = [_as_json(record) for record in records]
+    if len(points) == 1:
+        print(json.dumps(points[0]))
+        return
+    measured = [point for point in points if point["status"] == "ok"]
+    status = next((point["status"] for point in points if point["status"] != "ok"), "ok")
+    result = {"format_version": FORMAT_VERSION, "workload": records[0].workload, "status": status}
+    result |= {key: geometric_mean([p[key] for p in measured]) for key in ("speedup", "slowdown") if key in measured[0]}
+    if "lines" in measured[0]:
+        counts: Counter[tuple[str, int]] = Counter()
+        for line in (line for point in measured for line in point["lines"]):
+            counts[line["file"], line["line"]] += line["count"]
+        result["lines"] = [
+            {"file": file, "line": line, "count": count} for (file, line), count in sorted(counts.items())
+        ]
+    print(json.dumps({**result, "points": points}))
+
+
+def _as_json(record: Record) -> dict[str, Any]:
     result: dict[str, Any] = {"format_version": FORMAT_VERSION, "workload": record.workload, **main_row(record)}
     if "variant" in result:
         result["variants"] = record.tables[record.experiment]
         del result["role"], result["best"]
     if "trace_lines" in record.tables:
         result |= {"lines": record.tables["trace_lines"], "blocks": record.tables["trace_blocks"]}
-    print(json.dumps({**result, "raw_samples": record.samples, "provenance": record.provenance}))
+    if kernels := record.tables.get(f"{record.experiment}_kernels"):
+        result["kernels"] = kernels
+    return {**result, "sweep": record.sweep, "raw_samples": record.samples, "provenance": record.provenance}
 
 
-def print_text(record: Record) -> None:
+def print_text(records: Sequence[Record]) -> None:
+    for record in records:
+        if record.sweep:
+            print(f"\n{record.label}")
+        _print_record(record)
+    print("Brackets hold 95% intervals.")
+
+
+def _print_record(record: Record) -> None:
     row = main_row(record)
-    if record.experiment == "run":
+    if kernels := record.tables.get(f"{record.experiment}_kernels"):
+        cells = [[k["kernel"], k["variant"], str(k["launches"]), _estimate(k, "time_us", 1)] for k in kernels]
+        print_table(["kernel", "variant", "launches", "time (us)"], cells)
+    if row["status"] != "ok":
+        print(row["status"])
+    elif record.experiment == "run":
         reference = "matches its reference" if row["reference"] == "matched" else "has no reference to check"
         print(f"{record.workload} {reference}")
         print(f"time {_estimate(row, 'time_us', 1)} us over {row['samples']} samples")
@@ -58,7 +94,6 @@ def print_text(record: Record) -> None:
     else:
         print_table(["variant", "time (us)", "speedup"], [_variant_cells(r) for r in record.tables[record.experiment]])
         print(f"speedup {_estimate(row, 'speedup', 3)} of '{row['variant']}' over the best baseline")
-    print("Brackets hold 95% intervals.")
 
 
 def _variant_cells(row: Row) -> list[str]:
@@ -82,4 +117,4 @@ def print_warnings(record: Record) -> None:
     for warning in filter(None, warnings):
         print(f"warning: {warning}", file=sys.stderr)
     for other in record.unmeasured:
-        print(f"{other['status']}: {other['variant']}: {other['reason']}", file=sys.stderr)
+        print(f"{other['status']}: {other.get('variant', record.label)}: {other['reason']}", file=sys.stderr)

@@ -2,33 +2,37 @@
 
 from dataclasses import replace
 
-from warplab.backends.base import Device, Launch, in_order
+from warplab.backends.base import Device, Plan
 from warplab.errors import WrongResult
 from warplab.experiments.task import Task
-from warplab.measure.bench import Bench
+from warplab.measure.bench import Bench, fits_on_host
 from warplab.measure.compare import difference
 from warplab.results.files import write_arrays
-from warplab.workload.model import Workload
+from warplab.workload.model import Array, Workload
 from warplab.workload.scripts import reference_outputs
 
 
-def checked_bench(task: Task, device: Device, workload: Workload, launch: Launch) -> Bench:
+def checked_bench(task: Task, device: Device, workload: Workload, plan: Plan) -> Bench:
     """Raises WrongResult unless the arrays that the reference returns match."""
-    inputs = {name: array.make() for name, array in workload.arrays.items()}
-    expected = reference_outputs(workload, inputs) if workload.reference else {}
-    arrays = {name: replace(array, make=inputs.pop(name).view) for name, array in workload.arrays.items()}
-    bench = Bench(device, in_order(launch), arrays, task.settings)
+    arrays, expected = _inputs_and_expected(workload, keep_inputs=fits_on_host(workload.arrays, device))
+    bench = Bench(device, plan, arrays, task.settings)
     if task.save:
-        write_arrays(task.save, bench.outputs(in_order(launch)))
+        write_arrays(task.save, bench.outputs(plan))
     for name, values in expected.items():
-        if found := difference(
-            bench.memory.read(name), values, arrays[name].tolerance or bench.tolerance(name, values)
-        ):
+        if found := difference(bench.memory.array(name), values, bench.tolerances(name, values)):
             raise WrongResult(f"'{name}' does not match {workload.reference}: {found.description}")
+    unchecked = [name for name in bench.written if name not in expected and arrays[name].is_compared]
     if expected:
-        bench.warnings += [
-            f"the reference does not cover '{name}'"
-            for name in bench.written
-            if name not in expected and arrays[name].is_compared
-        ]
+        bench.warnings += [f"the reference does not cover '{name}'" for name in unchecked]
     return bench
+
+
+def _inputs_and_expected(workload: Workload, keep_inputs: bool) -> tuple[dict[str, Array], dict[str, Array]]:
+    """Large inputs are dropped after the reference has read them, and made again a chunk at a time."""
+    if workload.reference is None:
+        return dict(workload.arrays), {}
+    inputs = {name: array.make() for name, array in workload.arrays.items()}
+    kept = {
+        name: replace(workload.arrays[name], chunks=Array.of(inputs[name]).chunks) for name in inputs if keep_inputs
+    }
+    return {**workload.arrays, **kept}, reference_outputs(workload, inputs)

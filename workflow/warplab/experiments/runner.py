@@ -6,7 +6,8 @@ from dataclasses import asdict
 from typing import NamedTuple
 
 from warplab.errors import WarplabError
-from warplab.experiments.task import Outcome, Task, naming, unmeasured
+from warplab.experiments.prepare import naming
+from warplab.experiments.task import Outcome, Task, distinct_names, unmeasured
 from warplab.measure.child import Child
 from warplab.results.provenance import code_hash, software
 from warplab.results.records import Record
@@ -32,7 +33,7 @@ _SHARED_CODE = (
     "backends",
     "measure",
     "rewrite",
-    *(f"experiments/{module}.py" for module in ("task", "baseline", "contest")),
+    *(f"experiments/{module}.py" for module in ("task", "prepare", "baseline", "contest", "sequences")),
 )
 
 
@@ -69,9 +70,24 @@ def make_record(table: str, workload: str, task: Task, outcome: Outcome) -> Reco
         "code": measuring_code_hash(table),
         **software(),
     }
-    return Record(MEASUREMENTS[table].experiment, workload, outcome.tables, outcome.samples, provenance)
+    return Record(
+        MEASUREMENTS[table].experiment,
+        workload,
+        outcome.tables,
+        outcome.samples,
+        provenance,
+        swept_values(workload, task),
+    )
+
+
+def swept_values(workload: str, task: Task) -> dict[str, int | float]:
+    """For workloads that run together, each name says whose it is."""
+    if len(task.subjects) == 1:
+        return task.subjects[0].point
+    names = zip(distinct_names(workload.split(" + ")), task.subjects, strict=False)
+    return {f"{name}.{param}": value for name, subject in names for param, value in subject.point.items()}
 
 
 def _measure(table: str, task: Task) -> Outcome:
-    with naming(", ".join(str(subject.path) for subject in task.subjects)):
+    with naming(", ".join(str(subject.path) for subject in task.subjects) + ": "):
         return importlib.import_module(f"{__package__}.{MEASUREMENTS[table].module}").measure(task)

@@ -8,12 +8,13 @@ from warplab.errors import WrongResult
 from warplab.measure.child import claim_device
 from warplab.measure.memory import DeviceArrays
 from warplab.measure.utilities import Utilities
+from warplab.workload.model import Array
 
 
 def launch_one_kernel(info: DeviceInfo) -> None:
     device = open_device(info, lambda: claim_device(info.lock_key))
     memory = DeviceArrays(device, Utilities(device), [])
-    memory.add("data", np.ones(1024, np.uint32))
+    memory.add("data", Array.of(np.ones(1024, np.uint32)))
     device.enqueue(memory.zeroing("data"), memory.buffers)
     if memory.read("data").any():
         raise WrongResult("a kernel that clears a buffer left it as it was")

@@ -1,30 +1,25 @@
 """What an experiment is given, and what it returns."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from warplab.backends.base import Device, DeviceInfo, Launch
+from warplab.backends.base import Device, DeviceInfo
 from warplab.backends.discovery import open_device
-from warplab.errors import BadInput, BadKey, Refusal, WarplabError
+from warplab.errors import WarplabError
 from warplab.measure.child import claim_device
-from warplab.measure.memory import check_fits
 from warplab.measure.settings import Settings
 from warplab.results.records import Row
-from warplab.rewrite.editors import open_editor
-from warplab.rewrite.signature import check_arguments
-from warplab.workload.load import Target, load_workload
-from warplab.workload.model import Workload
-from warplab.workload.spec import WorkloadFile
+from warplab.workload.params import Point, Target
 
 
 @dataclass(frozen=True)
 class Subject:
-    """A file to measure, and the params that the device's file replaces in it."""
+    """A file to measure, and the params that the device's file replaces in it, at one point of its sweep."""
 
     path: Path
     params: dict[str, int | float | str] = field(default_factory=dict)
+    point: Point = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -38,6 +33,12 @@ class Task:
     # Where to store the arrays after one launch.
     save: Path | None = None
 
+    def target(self, overrides: Mapping[str, int | float | str]) -> Target:
+        info = self.device
+        return Target(
+            info.api, info.kind == "CPU", overrides, self.compiler_options, self.settings.seed, info.as_params
+        )
+
     def open_device(self) -> Device:
         return open_device(self.device, lambda: claim_device(self.device.lock_key))
 
@@ -50,28 +51,14 @@ class Outcome:
     params: dict[str, dict[str, int | float]] = field(default_factory=dict)
 
 
-def prepare(task: Task, device: Device, subject: Subject) -> tuple[Workload, Launch]:
-    """The workload and its unmodified launch, checked against the kernel's signature and the device's limits."""
-    info = task.device
-    target = Target(info.api, info.kind == "CPU", subject.params, task.compiler_options, task.settings.seed)
-    workload = load_workload(WorkloadFile(subject.path), target)
-    with naming(str(workload.path)):
-        check_fits(workload.arrays, info)
-        launch = Launch(device.compile(workload.source), workload.geometry, workload.args)
-        device.check_limits(launch)
-        # A kernel that the editor cannot read may still run; the driver then checks the count and sizes.
-        with suppress(Refusal):
-            parameters = open_editor(launch.kernel, device).parameters()
-            check_arguments(workload.source.kernel, parameters, launch.parameters, workload.arrays)
-    return workload, launch
-
-
-@contextmanager
-def naming(files: str) -> Iterator[None]:
-    try:
-        yield
-    except BadKey as error:
-        raise BadInput(f"{files}: {error}") from None
+def distinct_names(names: Sequence[str]) -> list[str]:
+    """A workload that is given again gets its place in the list after its name: `a`, `a_2`."""
+    distinct: list[str] = []
+    for place, name in enumerate(names, start=1):
+        while name in distinct or (name != names[place - 1] and name in names):
+            name += f"_{place}"
+        distinct.append(name)
+    return distinct
 
 
 def ok(warnings: list[str]) -> Row:

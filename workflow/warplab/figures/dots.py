@@ -18,28 +18,37 @@ _MAX_LABEL_CHARS = 28
 _MEAN_LABEL = "geometric mean"
 
 
+def row_names(table: pd.DataFrame) -> pd.Series:
+    return table["workload"] + (" (" + table["point"] + ")").fillna("")
+
+
+def mean_of_workloads(rows: pd.DataFrame, column: str) -> float:
+    """Each workload counts once, however many points its sweep has."""
+    return geometric_mean([geometric_mean(list(own[column])) for _, own in rows.groupby("workload")])
+
+
 def rows_figure(table: pd.DataFrame, extra_rows: int = 0) -> Figure:
-    return new_figure(table, _FRAME_INCHES + _ROW_INCHES * (table["workload"].nunique() + extra_rows))
+    return new_figure(table, _FRAME_INCHES + _ROW_INCHES * (row_names(table).nunique() + extra_rows))
 
 
 def draw_rows(axes: Axes, table: pd.DataFrame, column: str, series: Mapping[str, pd.DataFrame], mean: bool) -> None:
     """`table` gives the rows. A row with no dot shows its status instead."""
-    names = list(dict.fromkeys(table["workload"]))
+    names = list(dict.fromkeys(row_names(table)))
     drawn: set[str] = set()
     for index, (label, rows) in enumerate(series.items()):
         rows = rows[rows["status"] == "ok"]
-        drawn.update(rows["workload"])
+        drawn.update(row_names(rows))
         offset = (index - (len(series) - 1) / 2) * 0.18
-        positions = [names.index(name) + offset for name in rows["workload"]]
+        positions = [names.index(name) + offset for name in row_names(rows)]
         arms = [rows[column] - rows[f"{column}_low"], rows[f"{column}_high"] - rows[column]]
         colour, marker = COLOURS[index], MARKERS[index]
         axes.errorbar(rows[column], positions, xerr=arms, fmt=marker, color=colour, elinewidth=0.7, label=label)
         if mean and len(rows):
-            axes.plot(geometric_mean(list(rows[column])), len(names) + offset, marker, color=colour)
+            axes.plot(mean_of_workloads(rows, column), len(names) + offset, marker, color=colour)
     for name in set(names) - drawn:
-        status = table.loc[table["workload"] == name, "status"].iloc[-1]
+        status = table.loc[row_names(table) == name, "status"].iloc[-1]
         axes.text(0.02, names.index(name), status, transform=axes.get_yaxis_transform(), va="center", color=GREY)
-    labels = [_label(table[table["workload"] == name], name) for name in names] + [_MEAN_LABEL] * mean
+    labels = [_label(table[row_names(table) == name], name) for name in names] + [_MEAN_LABEL] * mean
     axes.set_yticks(range(len(labels)), labels)
     axes.set_ylim(len(labels) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
@@ -50,7 +59,11 @@ def draw_rows(axes: Axes, table: pd.DataFrame, column: str, series: Mapping[str,
 
 
 def _label(rows: pd.DataFrame, name: str) -> str:
-    short = name if len(name) <= _MAX_LABEL_CHARS else name[: _MAX_LABEL_CHARS - 1] + "…"
+    short = (
+        name
+        if len(name) <= _MAX_LABEL_CHARS
+        else f"{name[: _MAX_LABEL_CHARS // 2 - 1]}…{name[-_MAX_LABEL_CHARS // 2 :]}"
+    )
     return short + " *" * is_disturbed(rows) + " †" * bool(rows["warning"].notna().any())
 
 
@@ -90,7 +103,9 @@ def _ticks(low: float, high: float, max_ticks: int) -> list[float]:
 
 def plain_log_ticks(axes: Axes, ticks: Sequence[float]) -> None:
     axes.xaxis.set_major_locator(FixedLocator(ticks))
-    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.3g}"))
+    axes.xaxis.set_major_formatter(
+        FuncFormatter(lambda value, _: f"{value:.0f}" if 1000 <= value < 1e6 else f"{value:.3g}")
+    )
     axes.xaxis.set_minor_locator(NullLocator())
 
 

@@ -6,22 +6,25 @@ from pathlib import Path
 
 import pandas as pd
 
+from warplab.figures.catalog import FIGURES
+from warplab.figures.dots import mean_of_workloads, row_names
 from warplab.figures.style import device_caption
-from warplab.measure.statistics import geometric_mean
 from warplab.results.records import FAILED_STATUSES
 
 FAILURE_HEADING = "FAILED"
 _REASON_CHARS = 400
+_HEADLINE_TABLES = [name for names in FIGURES.values() for name in names]
 
 
 def summarize(tables: Mapping[Path, Mapping[str, pd.DataFrame]]) -> str:
     """`tables` are by their device's folder and their name."""
     lines, failures = [], []
     for folder, by_name in tables.items():
-        with_status = {name: table for name, table in by_name.items() if "status" in table and len(table)}
+        with_status = {name: table for name, table in by_name.items() if name in _HEADLINE_TABLES and len(table)}
         lines += [device_caption(next(iter(with_status.values()))), f"  tables and figures: {folder}/"]
         for name, table in with_status.items():
             lines.append(f"  {name}: {headline(name, table)}")
+            table = table.assign(workload=row_names(table))
             for row in table[table["status"] != "ok"].to_dict("records"):
                 variant = f" ({row['variant']})" if pd.notna(row.get("variant")) else ""
                 text = f"{name} of {row['workload']}{variant}: {textwrap.shorten(row['reason'], _REASON_CHARS)}"
@@ -49,7 +52,7 @@ def headline(name: str, table: pd.DataFrame) -> str:
         return "nothing measured"
     share = f"{rows['workload'].nunique()} of {table['workload'].nunique()}"
     if name == "run":
-        matched = (rows["reference"] == "matched").sum()
+        matched = rows.loc[rows["reference"] == "matched", "workload"].nunique()
         return f"{share} ran, {matched} matched a reference; against itself {_span(rows['self_ratio'], 3)}"
     if name == "micro_latency":
         unit = "cycles" if rows["latency_cycles"].notna().any() else "ns"
@@ -57,8 +60,8 @@ def headline(name: str, table: pd.DataFrame) -> str:
     if name == "micro_bandwidth":
         return ", ".join(f"{row.workload} {row.bandwidth_gb_s:.0f}" for row in rows.itertuples()) + " GB/s"
     column = "slowdown" if name == "trace" else "speedup"
-    values = rows[column] if name == "trace" else rows.loc[rows["best"] & (rows["role"] == "rewritten"), column]
-    return f"{column} {geometric_mean(list(values)):.2f}x (geometric mean of {share}; {_span(values, 2)})"
+    best = rows if name == "trace" else rows[rows["best"] & (rows["role"] == "rewritten")]
+    return f"{column} {mean_of_workloads(best, column):.2f}x (geometric mean of {share}; {_span(best[column], 2)})"
 
 
 def _span(values: pd.Series, digits: int) -> str:

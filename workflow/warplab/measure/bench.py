@@ -6,8 +6,9 @@ import numpy as np
 
 from warplab.backends.base import Device, Plan
 from warplab.errors import Refusal, WrongResult
-from warplab.measure.compare import EXACT, default_tolerance, difference, is_informative, typical_size
-from warplab.measure.memory import EXPECTED, FLAG, INITIAL, DeviceArrays, check_fits
+from warplab.measure import compare
+from warplab.measure.compare import EXACT, Tolerances, difference
+from warplab.measure.memory import EXPECTED, FLAG, INITIAL, DeviceArrays, check_fits, needs_files, total_bytes
 from warplab.measure.settings import Settings
 from warplab.measure.timing import Samples, Timer
 from warplab.measure.utilities import Utilities
@@ -17,37 +18,48 @@ from warplab.workload.model import Array, Tolerance
 _OWN_NOISE_FACTOR = 8
 # Noise past this share of the values is a different result, not rounding.
 _MAX_RELATIVE_NOISE = 1e-3
-_FIRST_LOOK_ELEMENTS = 1 << 18
+# More than this is never on the host whole, unless a reference needs it.
+_MAX_WHOLE_BYTES = 2 << 30
+
+
+def fits_on_host(arrays: Mapping[str, Array], device: Device) -> bool:
+    return total_bytes(arrays) <= _MAX_WHOLE_BYTES and not needs_files(arrays, device.info)
 
 
 class Bench:
-    """Creating one makes the inputs, and only then opens the device. It runs `original` twice."""
+    """Creating one makes the inputs, if they are small, before it opens the device. It runs `original` twice."""
 
     def __init__(self, device: Device, original: Plan, arrays: Mapping[str, Array], settings: Settings) -> None:
         check_fits(arrays, device.info)
         launches = [launch for lane in original for launch in lane]
-        contents = {name: array.make() for name, array in arrays.items()}
+        self._fits_on_host = fits_on_host(arrays, device)
+        contents = {name: array.held() if self._fits_on_host else array for name, array in arrays.items()}
         for launch in launches:
             device.check_limits(launch)
             device.build(launch.kernel)
         self._device = device
-        self._utilities = utilities = Utilities(device)
-        self.memory = DeviceArrays(device, utilities, launches)
+        self._utilities = Utilities(device)
+        self.memory = DeviceArrays(device, self._utilities, launches, needs_files(arrays, device.info))
         for name in arrays:
             self.memory.add(name, contents.pop(name))
         self.memory.snapshot(INITIAL, arrays)
-        self._timer = Timer(device, utilities, self.memory, settings)
-        self._tolerances = {name: array.tolerance for name, array in arrays.items()}
+        self._timer = Timer(device, self._utilities, self.memory, settings)
+        self._names = list(arrays)
+        self._compared = [name for name, array in arrays.items() if array.is_compared]
+        self._tolerances = {
+            name: compare.stated_tolerances(array.dtype, array.tolerance)
+            for name, array in arrays.items()
+            if array.tolerance
+        }
         self._unordered: set[str] = set()
         self._unrepeatable: list[str] = []
-        self._compared = [name for name, array in arrays.items() if array.is_compared]
         self._verified = {original}
+        self._needs_restoring: list[str] = []
+        self.written: list[str] = []
         self.warnings: list[str] = []
 
-        self._run(original)
-        self.written = [name for name in arrays if self.memory.differs_from(INITIAL, name)]
+        self.written = self._needs_restoring = self.changed_by(original)
         self.memory.snapshot(EXPECTED, self.written)
-        self._needs_restoring = list(self.written)
         self.launch(original)
         for name in self.written:
             if name in self._compared:
@@ -58,23 +70,26 @@ class Bench:
     def can_verify(self) -> bool:
         return not self._unrepeatable
 
-    def tolerance(self, name: str, expected: np.ndarray) -> Tolerance:
-        is_float = self.memory.dtype(name).kind in "fc"
-        return self._tolerances[name] or (
-            default_tolerance(expected, self.memory.read(name, INITIAL)) if is_float else EXACT
-        )
+    def tolerances(self, name: str, expected: Array) -> Tolerances:
+        return self._tolerances.get(name) or compare.default_tolerances(expected, self.memory.array(name, INITIAL))
 
     def launch(self, plan: Plan) -> None:
-        """One launch from the initial inputs."""
-        self._restore()
+        """Once, from the initial inputs."""
+        self._reset(plan)
         if plan not in self._verified:
             # A wrong plan may write anywhere.
-            self._needs_restoring = list(self._tolerances)
-        self._run(plan)
+            self._needs_restoring = self._names
+        self._device.time(plan, self.memory.buffers, self._utilities.gate(FLAG, 0))
+        self._device.copy_out(plan, self.memory.buffers)
 
-    def outputs(self, plan: Plan) -> dict[str, np.ndarray]:
+    def changed_by(self, plan: Plan) -> list[str]:
         self.launch(plan)
-        return {name: self.memory.read(name) for name in self._tolerances}
+        return [name for name in self._names if self.memory.differs_from(INITIAL, name)]
+
+    def outputs(self, plan: Plan) -> dict[str, Array]:
+        """Good until the next launch."""
+        self.launch(plan)
+        return {name: self.memory.array(name) for name in self._names}
 
     def verify(self, plan: Plan) -> None:
         """Raises WrongResult unless `plan` leaves every array, inputs too, as the original does."""
@@ -87,49 +102,54 @@ class Bench:
         for name in self._compared:
             copy = EXPECTED if name in self.written else INITIAL
             if self.memory.differs_from(copy, name):
-                self._compare(name, self.memory.read(name), self.memory.read(name, copy))
+                self._compare(name, self.memory.array(name, copy))
         self._verified.add(plan)
 
     def verify_against(self, plan: Plan, other: Plan) -> None:
         """Like `verify`, with `other` in the original's place. That does not make `plan` fit to be timed."""
-        expected = self.outputs(other)
-        actual = self.outputs(plan)
+        expected = {name: array.held() for name, array in self.outputs(other).items()}
+        self.launch(plan)
         for name in self._compared:
-            self._compare(name, actual[name], expected[name])
+            self._compare(name, expected[name])
 
-    def _compare(self, name: str, actual: np.ndarray, expected: np.ndarray) -> None:
-        tolerance = self.tolerance(name, expected)
+    def _compare(self, name: str, expected: Array) -> None:
+        actual, tolerances = self.memory.array(name), self.tolerances(name, expected)
         if name in self._unordered:
-            actual, expected = np.sort(actual, axis=None), np.sort(expected, axis=None)
-        if found := difference(actual, expected, tolerance):
+            actual, expected = _sorted(actual), _sorted(expected)
+        if found := difference(actual, expected, tolerances):
             raise WrongResult(f"'{name}' is not what the original kernel gives: {found.description}")
 
-    def time(self, plans: Mapping[str, Plan], max_rounds: int | None = None) -> Samples:
+    def time(self, plans: Mapping[str, Plan], max_rounds: int | None = None, *, by_kernel: bool = False) -> Samples:
+        """`by_kernel` gives a series `PLAN: KERNEL` for the launches of each kernel together, and none for a plan."""
         assert self._verified.issuperset(plans.values()), "a plan must be verified before it is timed"
-        return self._timer.sample(plans, self._restore, max_rounds)
+        samples = self._timer.sample(plans, self._reset, max_rounds, by_kernel)
+        warning = "the host could not queue every launch ahead of the device, so its latency is in the time"
+        if samples.waited_for_host and warning not in self.warnings:
+            self.warnings.append(warning)
+        return samples
 
-    def _run(self, plan: Plan) -> None:
-        self._device.time(plan, self.memory.buffers, self._utilities.gate(FLAG, 0))
-
-    def _restore(self) -> None:
+    def _reset(self, plan: Plan) -> None:
         self.memory.restore(self._needs_restoring)
         self._needs_restoring = self.written
+        self._device.copy_in(plan, self.memory.buffers)
 
     def _allow_for_own_noise(self, name: str) -> None:
         if not self.memory.differs_from(EXPECTED, name):
             return
-        second, first = self.memory.read(name), self.memory.read(name, EXPECTED)
-        noise, tolerance = difference(second, first, EXACT), self.tolerance(name, first)
-        if noise is None or (self._tolerances[name] and not difference(second, first, tolerance)):
+        second, first = self.memory.array(name), self.memory.array(name, EXPECTED)
+        noise, tolerances = difference(second, first, EXACT), self.tolerances(name, first)
+        if noise is None or (name in self._tolerances and not difference(second, first, tolerances)):
             return
-        if not difference(np.sort(second, axis=None), np.sort(first, axis=None), EXACT):
+        sizes = compare.typical_sizes(first, self.memory.array(name, INITIAL))
+        rounding = {path: Tolerance(0.0, _MAX_RELATIVE_NOISE * size) for path, size in sizes.items()}
+        if self._fits_on_host and not difference(_sorted(second), _sorted(first), EXACT):
             self._unordered.add(name)
             self.warnings.append(f"the order of '{name}' changes between runs, so it is compared sorted")
-        elif tolerance.rtol and noise.max_error <= _MAX_RELATIVE_NOISE * typical_size(
-            first, self.memory.read(name, INITIAL)
-        ):
+        elif not difference(second, first, rounding):
             allowed = _OWN_NOISE_FACTOR * noise.max_error
-            self._tolerances[name] = Tolerance(tolerance.rtol, max(tolerance.atol, allowed))
+            self._tolerances[name] = {
+                path: Tolerance(old.rtol, max(old.atol, allowed)) for path, old in tolerances.items()
+            }
             self.warnings.append(f"'{name}' varies between runs of the original, so it may differ by {allowed:.2g}")
         else:
             self._unrepeatable.append(name)
@@ -140,6 +160,9 @@ class Bench:
         if not outputs:
             self.warnings.append("the kernel changes no array that is compared, so the comparison proves nothing")
         for name in outputs:
-            first_look = self.memory.read(name, EXPECTED, _FIRST_LOOK_ELEMENTS)
-            if not (is_informative(first_look) or is_informative(self.memory.read(name, EXPECTED))):
+            if not compare.is_informative(self.memory.array(name, EXPECTED)):
                 self.warnings.append(f"'{name}' ends as all zero or NaN, so comparing it proves nothing")
+
+
+def _sorted(array: Array) -> Array:
+    return Array.of(np.sort(array.make(), axis=None))

@@ -1,17 +1,22 @@
-"""Compares an output with what it should be."""
+"""Compares an output with what it should be, a chunk at a time."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from warplab.workload.model import Tolerance
+from warplab.workload.dtypes import fields_of, float_limits, is_float
+from warplab.workload.model import Array, Tolerance
 
-# About a hundred roundings (ten for half): room for other contractions, none for another formula.
-_DEFAULT_RTOL = {2: 1e-2, 4: 1e-5, 8: 1e-13}
-_CHUNK_ELEMENTS = 1 << 20
+# By bits of the significand. About a hundred roundings, or a few for 16-bit floats: room for other contractions, none
+# for another formula.
+_DEFAULT_RTOL = {7: 2e-2, 10: 1e-2, 23: 1e-5, 52: 1e-13}
+_SAMPLED_ELEMENTS = 1 << 20
 _SHOWN_INDICES = 3
 
-EXACT = Tolerance(0.0, 0.0)
+# By the path of a struct's field, or "" for plain numbers. A field that has none must be equal.
+Tolerances = Mapping[str, Tolerance]
+EXACT: Tolerances = {}
 
 
 @dataclass(frozen=True)
@@ -21,48 +26,62 @@ class Difference:
     description: str
 
 
-def typical_size(output: np.ndarray, initial: np.ndarray) -> float:
-    """The lower quartile of the distinct magnitudes that a kernel wrote.
+def _side_by_side(first: Array, second: Array) -> Iterator[tuple[int, str, np.ndarray, np.ndarray]]:
+    """The index at which each chunk starts, and each of its fields in both arrays."""
+    start = 0
+    for ours, theirs in zip(first.chunks(), second.chunks(), strict=True):
+        for (path, own), (_, other) in zip(fields_of(ours), fields_of(theirs), strict=True):
+            yield start, path, own, other
+        start += len(ours)
+
+
+def float_fields(dtype: np.dtype) -> dict[str, np.dtype]:
+    return {path: field.dtype for path, field in fields_of(np.zeros(0, dtype)) if is_float(field.dtype)}
+
+
+def stated_tolerances(dtype: np.dtype, tolerance: Tolerance) -> Tolerances:
+    """A struct's integers stay exact."""
+    return dict.fromkeys(float_fields(dtype) if dtype.names else [""], tolerance)
+
+
+def typical_sizes(output: Array, initial: Array) -> dict[str, float]:
+    """Of each float field: the lower quartile of the distinct magnitudes that a kernel wrote.
 
     Neither unset memory nor a sentinel such as FLT_MAX may loosen the check of everything else.
     """
-    with np.errstate(over="ignore"):
-        written = output[output.astype(initial.dtype, copy=False) != initial]
-    sizes = np.abs(written[:: max(1, written.size // _CHUNK_ELEMENTS) | 1])
-    sizes = np.unique(sizes[np.isfinite(sizes) & (sizes > 0)])
-    return float(sizes[(sizes.size - 1) // 4]) if sizes.size else 0.0
+    samples: dict[str, list[np.ndarray]] = {path: [] for path in float_fields(initial.dtype)}
+    for _, path, after, before in _side_by_side(output, initial) if samples else ():
+        if path in samples:
+            with np.errstate(over="ignore"):
+                written = after[after.astype(before.dtype, copy=False) != before]
+            kept = max(1, _SAMPLED_ELEMENTS * len(after) // output.size)
+            samples[path].append(np.abs(written[:: written.size // kept | 1]).astype(float))
+    sizes = {path: np.unique(np.concatenate([[], *chunks])) for path, chunks in samples.items()}
+    sizes = {path: values[np.isfinite(values) & (values > 0)] for path, values in sizes.items()}
+    return {path: float(values[(values.size - 1) // 4]) if values.size else 0.0 for path, values in sizes.items()}
 
 
-def default_tolerance(expected: np.ndarray, initial: np.ndarray) -> Tolerance:
+def default_tolerances(expected: Array, initial: Array) -> Tolerances:
     """Integers are exact. A float may be off by a share of its own size, or of the output's typical size."""
-    if initial.dtype.kind not in "fc":
-        return EXACT
-    rtol = _DEFAULT_RTOL[np.finfo(initial.dtype).dtype.itemsize]
-    return Tolerance(rtol, rtol * typical_size(expected, initial))
+    sizes = typical_sizes(expected, initial)
+    shares = {path: _DEFAULT_RTOL[float_limits(dtype).nmant] for path, dtype in float_fields(initial.dtype).items()}
+    return {path: Tolerance(rtol, rtol * sizes[path]) for path, rtol in shares.items()}
 
 
-def difference(actual: np.ndarray, expected: np.ndarray, tolerance: Tolerance) -> Difference | None:
+def difference(actual: Array, expected: Array, tolerances: Tolerances) -> Difference | None:
     """None if |actual - expected| <= atol + rtol * |expected| everywhere. NaN matches only NaN."""
-    flat_actual, flat_expected = actual.reshape(-1), expected.reshape(-1)
-    count, max_error = 0, 0.0
-    first: list[int] = []
-    for start in range(0, actual.size, _CHUNK_ELEMENTS):
-        got, want = flat_actual[start : start + _CHUNK_ELEMENTS], flat_expected[start : start + _CHUNK_ELEMENTS]
-        bad, errors = _mismatches(got, want, tolerance)
-        if bad.size:
-            count += bad.size
-            max_error = max(max_error, float(np.where(np.isnan(errors), np.inf, errors).max()))
-            first = [*first, *(start + bad[:_SHOWN_INDICES]).tolist()][:_SHOWN_INDICES]
-    if not count:
-        return None
-    examples = "; ".join(
-        f"{[int(i) for i in np.unravel_index(index, actual.shape)]} is {flat_actual[index]!s}, "
-        f"not {flat_expected[index]!s}"
-        for index in first
-    )
-    return Difference(
-        count, max_error, f"{count} of {actual.size} elements differ, by up to {max_error:.3g}: {examples}"
-    )
+    count, total, max_error = 0, 0, 0.0
+    examples: list[str] = []
+    for start, path, got, want in _side_by_side(actual, expected):
+        bad, errors = _mismatches(got.reshape(-1), want.reshape(-1), tolerances.get(path, Tolerance(0.0, 0.0)))
+        count, total = count + bad.size, total + got.size
+        max_error = max(max_error, float(np.where(np.isnan(errors), np.inf, errors).max(initial=0)))
+        for flat in bad[: _SHOWN_INDICES - len(examples)]:
+            place = element, *inner = [int(index) for index in np.unravel_index(flat, got.shape)]
+            index = [int(index) for index in np.unravel_index(start + element, actual.shape)]
+            examples.append(f"{index}{path}{inner or ''} is {got[*place]!s}, not {want[*place]!s}")
+    description = f"{count} of {total} elements differ, by up to {max_error:.3g}: {'; '.join(examples)}"
+    return Difference(count, max_error, description) if count else None
 
 
 def _mismatches(got: np.ndarray, want: np.ndarray, tolerance: Tolerance) -> tuple[np.ndarray, np.ndarray]:
@@ -71,7 +90,7 @@ def _mismatches(got: np.ndarray, want: np.ndarray, tolerance: Tolerance) -> tupl
     with np.errstate(invalid="ignore", over="ignore"):
         a, b = got[unequal].astype(wide), want[unequal].astype(wide)
         errors = np.abs(a - b)
-        if got.dtype.kind not in "fc" and want.dtype.kind not in "fc":
+        if not is_float(got.dtype) and not is_float(want.dtype):
             # Unequal 64-bit integers can be the same double.
             errors = np.maximum(errors, 1.0)
         close = np.isfinite(b) & (errors <= tolerance.atol + tolerance.rtol * np.abs(b))
@@ -79,6 +98,6 @@ def _mismatches(got: np.ndarray, want: np.ndarray, tolerance: Tolerance) -> tupl
     return unequal[bad], errors[bad]
 
 
-def is_informative(output: np.ndarray) -> bool:
+def is_informative(output: Array) -> bool:
     """False if all zero or NaN: almost any kernel, right or wrong, can produce that."""
-    return bool(np.any((output != 0) & (output == output)))
+    return any(np.any((field != 0) & (field == field)) for chunk in output.chunks() for _, field in fields_of(chunk))

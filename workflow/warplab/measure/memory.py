@@ -1,16 +1,23 @@
 """A workload's arrays on the device, with the copies that undo and check a launch."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import os
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import IO
 
 import numpy as np
 
 from warplab.backends.base import Buffer, Device, DeviceInfo, Launch
-from warplab.errors import BadKey
+from warplab.errors import BadKey, WarplabError
 from warplab.measure.utilities import WORD_BYTES, Utilities, padded
-from warplab.workload.model import Array, Pointer
+from warplab.workload.model import Array, Pointer, chunk_ranges
 
 # Each array is kept as launched, as it was at first, and as the original kernel left it.
-COPIES_ON_DEVICE = 3
+_COPIES = 3
+# The driver and the buffer that empties the caches need room too.
+_USABLE_SHARE = 0.85
+# A CPU's device memory is the host's, which a large workload must not need several times over.
+_MAX_COPIED_BYTES_ON_A_CPU = 512 << 20
 
 # The harness's own buffers have names that no argument can have.
 FLAG = "\0flag"
@@ -25,12 +32,21 @@ def check_fits(arrays: Mapping[str, Array], device: DeviceInfo) -> None:
                 f"args: '{name}' needs {_gib(array.nbytes)}, but a buffer on {device.name} may have "
                 f"{_gib(device.max_buffer_bytes)}"
             )
-    total = sum(array.nbytes for array in arrays.values())
-    if total * COPIES_ON_DEVICE > device.memory_bytes:
+    if (total := total_bytes(arrays)) > _USABLE_SHARE * device.memory_bytes:
         raise BadKey(
-            f"args: the arrays need {_gib(total)}, and measuring keeps {COPIES_ON_DEVICE} copies of them, but "
-            f"{device.name} has {_gib(device.memory_bytes)}"
+            f"args: the arrays need {_gib(total)}, and may fill {_USABLE_SHARE:.0%} of the "
+            f"{_gib(device.memory_bytes)} of {device.name}"
         )
+
+
+def total_bytes(arrays: Mapping[str, Array]) -> int:
+    return sum(array.nbytes for array in arrays.values())
+
+
+def needs_files(arrays: Mapping[str, Array], device: DeviceInfo) -> bool:
+    """Whether the copies go to temporary files instead of the device, which is slower."""
+    limit = _USABLE_SHARE * device.memory_bytes / _COPIES
+    return total_bytes(arrays) > (min(limit, _MAX_COPIED_BYTES_ON_A_CPU) if device.kind == "CPU" else limit)
 
 
 def _gib(nbytes: int) -> str:
@@ -38,16 +54,20 @@ def _gib(nbytes: int) -> str:
 
 
 class DeviceArrays:
-    def __init__(self, device: Device, utilities: Utilities, launches: Sequence[Launch]) -> None:
+    def __init__(
+        self, device: Device, utilities: Utilities, launches: Sequence[Launch], in_files: bool = False
+    ) -> None:
         self._device = device
         self._utilities = utilities
-        self._pointers = [arg for launch in launches for arg in launch.args if isinstance(arg, Pointer)]
+        self._in_files = in_files
+        self._pointers = {arg for launch in launches for arg in launch.args if isinstance(arg, Pointer)}
         self._layouts: dict[str, tuple[np.dtype, tuple[int, ...], int]] = {}
+        self._files: dict[str, IO[bytes]] = {}
         self.buffers: dict[str, Buffer] = {FLAG: device.allocate(WORD_BYTES)}
 
-    def add(self, name: str, contents: np.ndarray) -> None:
+    def add(self, name: str, contents: Array) -> None:
         self.add_zeroed(name, contents.dtype, contents.shape)
-        self._device.upload(self.buffers[name], contents)
+        self._upload(name, contents)
 
     def add_zeroed(self, name: str, dtype: np.dtype, shape: tuple[int, ...]) -> None:
         self._layouts[name] = (dtype, shape, padded(int(np.prod(shape)) * dtype.itemsize))
@@ -58,31 +78,68 @@ class DeviceArrays:
         offsets = [pointer.offset_bytes for pointer in self._pointers if pointer.buffer == name]
         return self._device.allocate(self._layouts[name][2], offsets)
 
-    def dtype(self, name: str) -> np.dtype:
-        return self._layouts[name][0]
+    def _upload(self, name: str, contents: Array) -> None:
+        offset_bytes = 0
+        for chunk in contents.chunks():
+            self._device.upload(self.buffers[name], np.ascontiguousarray(chunk), offset_bytes)
+            offset_bytes += chunk.nbytes
 
     def zeroing(self, name: str) -> Launch:
         return self._utilities.zero(name, self._layouts[name][2])
 
     def snapshot(self, copy: str, names: Iterable[str]) -> None:
         for name in names:
-            self.buffers[copy + name] = self._allocate_like(name)
-            self._device.copy(self.buffers[copy + name], self.buffers[name], self._layouts[name][2])
+            if self._in_files:
+                self._files[copy + name] = self._to_file(name)
+            else:
+                self.buffers[copy + name] = self._allocate_like(name)
+                self._device.copy(self.buffers[copy + name], self.buffers[name], self._layouts[name][2])
+
+    def _to_file(self, name: str) -> IO[bytes]:
+        try:
+            file = tempfile.TemporaryFile()  # noqa: SIM115  (it lives as long as the buffers do)
+            file.writelines(chunk.view(np.uint8).data for chunk in self.array(name).chunks())
+            file.flush()
+        except OSError as error:
+            raise WarplabError(
+                f"cannot keep a copy of '{name}' in {tempfile.gettempdir()}; set TMPDIR: {error}"
+            ) from None
+        return file
 
     def restore(self, names: Iterable[str]) -> None:
         for name in names:
-            self._device.copy(self.buffers[name], self.buffers[INITIAL + name], self._layouts[name][2])
+            if self._in_files:
+                self._upload(name, self.array(name, INITIAL))
+            else:
+                self._device.copy(self.buffers[name], self.buffers[INITIAL + name], self._layouts[name][2])
 
     def differs_from(self, copy: str, name: str) -> bool:
-        """Compares bit for bit on the device, which is far quicker than fetching both."""
+        """Compares bit for bit, on the device if it can: that is far quicker than fetching both."""
+        if self._in_files:
+            pairs = zip(self.array(name).chunks(), self.array(name, copy).chunks(), strict=True)
+            return any(not np.array_equal(now.view(np.uint8), then.view(np.uint8)) for now, then in pairs)
         flag = np.zeros(1, np.uint32)
         self._device.upload(self.buffers[FLAG], flag)
         self._device.enqueue(self._utilities.differs(name, copy + name, self._layouts[name][2], FLAG), self.buffers)
         self._device.download(self.buffers[FLAG], flag)
         return bool(flag[0])
 
-    def read(self, name: str, copy: str = "", max_elements: int | None = None) -> np.ndarray:
+    def array(self, name: str, copy: str = "") -> Array:
+        """Its chunks are fetched as they are read, and show the buffer as it is then."""
         dtype, shape, _ = self._layouts[name]
-        array = np.empty(shape if max_elements is None else min(max_elements, int(np.prod(shape))), dtype)
-        self._device.download(self.buffers[copy + name], array)
-        return array
+
+        def chunks() -> Iterator[np.ndarray]:
+            for part in chunk_ranges(int(np.prod(shape)), dtype):
+                chunk = np.empty(len(part), dtype)
+                if copy + name in self._files:
+                    os.preadv(
+                        self._files[copy + name].fileno(), [chunk.view(np.uint8).data], part.start * dtype.itemsize
+                    )
+                else:
+                    self._device.download(self.buffers[copy + name], chunk, part.start * dtype.itemsize)
+                yield chunk
+
+        return Array(dtype, shape, chunks)
+
+    def read(self, name: str) -> np.ndarray:
+        return self.array(name).make()

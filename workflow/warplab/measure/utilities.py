@@ -21,12 +21,15 @@ class Utilities:
     def __init__(self, device: Device) -> None:
         suffix = {"cuda": "cu", "opencl": "cl"}[device.info.api]
         source = Source(Path(__file__).parent / "device_code" / f"harness.{suffix}", device.info.api, "gate")
-        self._module = replace(device.compile(source), parameter_types=None)
+        # With no name in its source, a kernel is left out of the times by kernel.
+        self._module = replace(device.compile(source), source=replace(source, kernel=""))
         self._block_threads = min(_BLOCK_THREADS, device.info.max_block_threads)
         device.build(self._module)
 
     def gate(self, sink: str, steps: int) -> Launch:
-        return Launch(self._module, Geometry.of([1], [1]), (Pointer("sink", sink), Scalar("steps", np.uint32(steps))))
+        return Launch(
+            self._module, Geometry.of([1], [1]), (Pointer("sink", sink), Scalar.of("steps", np.uint32(steps)))
+        )
 
     def evict(self, buffer: str, nbytes: int, sink: str) -> Launch:
         return self._per_word("evict", [buffer], nbytes, Pointer("sink", sink))
@@ -39,6 +42,6 @@ class Utilities:
 
     def _per_word(self, name: str, buffers: list[str], nbytes: int, *rest: Argument) -> Launch:
         words = padded(nbytes) // WORD_BYTES
-        args = (*(Pointer(buffer, buffer) for buffer in buffers), Scalar("count", np.uint64(words)), *rest)
+        args = (*(Pointer(buffer, buffer) for buffer in buffers), Scalar.of("count", np.uint64(words)), *rest)
         geometry = Geometry.of([-(-words // self._block_threads)], [self._block_threads])
         return Launch(replace(self._module, name=name), geometry, args)

@@ -9,6 +9,10 @@ from typing import BinaryIO
 
 import numpy as np
 
+from warplab.workload.arrays import converted
+from warplab.workload.dtypes import BFLOAT16, fields_of
+from warplab.workload.model import Array
+
 
 @contextmanager
 def writing(path: Path) -> Iterator[BinaryIO]:
@@ -37,9 +41,19 @@ def write_text(path: Path, text: str) -> None:
         file.write(text.encode())
 
 
-def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
-    """An .npz file. numpy.savez would take an array named `file` for its own argument."""
+def write_arrays(path: Path, arrays: Mapping[str, Array]) -> None:
+    """An .npz file, written a chunk at a time. It has no bfloat16, so that is widened to float32."""
     with writing(path) as file, zipfile.ZipFile(file, "w") as archive:
         for name, array in arrays.items():
+            stored = converted(array, _storable(array.dtype))
+            header = {"descr": np.lib.format.dtype_to_descr(stored.dtype), "fortran_order": False, "shape": array.shape}
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, array, allow_pickle=False)
+                np.lib.format.write_array_header_2_0(member, header)
+                for chunk in stored.chunks():
+                    member.write(chunk.tobytes())
+
+
+def _storable(dtype: np.dtype) -> np.dtype:
+    if dtype.names is None or all(field.dtype != BFLOAT16 for _, field in fields_of(np.zeros(0, dtype))):
+        return np.dtype(np.float32) if dtype == BFLOAT16 else dtype
+    return np.dtype([(name, _storable(dtype[name].base), dtype[name].shape) for name in dtype.names])

@@ -26,6 +26,16 @@ class Record:
     tables: dict[str, list[Row]]
     samples: list[Row] = field(default_factory=list)
     provenance: dict[str, Any] = field(default_factory=dict)
+    # The values of the swept params.
+    sweep: dict[str, int | float] = field(default_factory=dict)
+
+    @property
+    def point(self) -> str | None:
+        return ", ".join(f"{name}={value}" for name, value in self.sweep.items()) or None
+
+    @property
+    def label(self) -> str:
+        return f"{self.workload} ({self.point})" if self.sweep else self.workload
 
     @property
     def unmeasured(self) -> list[Row]:

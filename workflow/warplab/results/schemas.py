@@ -10,17 +10,18 @@ def _estimate(name: str) -> Schema:
 
 
 _DEVICE = {"device": _TEXT, "device_name": _TEXT, "device_kind": _TEXT, "api": _TEXT, "recorded": _FLAG}
+_SUBJECT = {"workload": _TEXT, "point": _TEXT}
 _STATUS = {"status": _TEXT, "reason": _TEXT, "warning": _TEXT}
 _CONDITIONS = {"throttled": _FLAG, "shared_device": _FLAG, "clock_mhz_min": _INTEGER, "clock_mhz_max": _INTEGER}
 _TIMED = {**_estimate("time_us"), "samples": _INTEGER, **_CONDITIONS, **_STATUS}
-_VARIANT = {"workload": _TEXT, "variant": _TEXT, "role": _TEXT, "best": _FLAG, **_estimate("speedup"), **_TIMED}
-_SAMPLES = {"workload": _TEXT, "variant": _TEXT, "phase": _TEXT, "round": _INTEGER, "elapsed_ns": _INTEGER}
+_VARIANT = {"variant": _TEXT, "role": _TEXT, "best": _FLAG, **_estimate("speedup"), **_TIMED}
+_KERNELS = {"variant": _TEXT, "kernel": _TEXT, "launches": _INTEGER, **_estimate("relative_time"), **_TIMED}
+_SAMPLES = {"variant": _TEXT, "phase": _TEXT, "round": _INTEGER, "elapsed_ns": _INTEGER}
 
 _COLUMNS: dict[str, dict[str, Schema]] = {
-    "run": {"run": {"workload": _TEXT, "reference": _TEXT, **_estimate("self_ratio"), **_TIMED}},
+    "run": {"run": {"reference": _TEXT, **_estimate("self_ratio"), **_TIMED}, "run_kernels": _KERNELS},
     "micro": {
         "micro_latency": {
-            "workload": _TEXT,
             "working_set_bytes": _INTEGER,
             "stride_bytes": _INTEGER,
             **_estimate("latency_ns"),
@@ -30,34 +31,33 @@ _COLUMNS: dict[str, dict[str, Schema]] = {
             **_STATUS,
         },
         "micro_bandwidth": {
-            "workload": _TEXT,
             "bytes_moved": _INTEGER,
             **_estimate("bandwidth_gb_s"),
             "datasheet_gb_s": _NUMBER,
             **_TIMED,
         },
     },
-    "specialize": {"specialize": _VARIANT},
+    "specialize": {"specialize": _VARIANT, "specialize_kernels": _KERNELS},
     "fuse": {"fuse": _VARIANT},
     "trace": {
         "trace": {
-            "workload": _TEXT,
             "build": _TEXT,
             "basic_blocks": _INTEGER,
             **_estimate("slowdown"),
             "original_us": _NUMBER,
             **_TIMED,
         },
+        "trace_kernels": _KERNELS,
         "trace_blocks": {
-            "workload": _TEXT,
             "build": _TEXT,
+            "kernel": _TEXT,
             "function": _TEXT,
             "block": _INTEGER,
             "file": _TEXT,
             "line": _INTEGER,
             "count": _INTEGER,
         },
-        "trace_lines": {"workload": _TEXT, "build": _TEXT, "file": _TEXT, "line": _INTEGER, "count": _INTEGER},
+        "trace_lines": {"build": _TEXT, "file": _TEXT, "line": _INTEGER, "count": _INTEGER},
     },
 }
 
@@ -66,4 +66,4 @@ EXPERIMENTS = tuple(_COLUMNS)
 
 def tables_of(experiment: str) -> dict[str, Schema]:
     tables = {**_COLUMNS[experiment], f"{experiment}_samples": _SAMPLES}
-    return {name: {**_DEVICE, **columns} for name, columns in tables.items()}
+    return {name: {**_DEVICE, **_SUBJECT, **columns} for name, columns in tables.items()}

@@ -18,7 +18,11 @@ _METADATA_KEY = b"warplab"
 
 def build_tables(experiment: str, device: str, records: Sequence[Record], recorded: bool) -> dict[str, pd.DataFrame]:
     """Every table of the experiment. Each one's `attrs` hold the format version and the provenance of each job."""
-    provenance = {record.workload: record.provenance for record in records}
+    provenance = {record.label: record.provenance for record in records}
+    swept: dict[str, str] = {}
+    for name, value in (item for record in records for item in record.sweep.items()):
+        is_integer = isinstance(value, int) and abs(value) < 2**63 and swept.get(f"param_{name}") != "float64"
+        swept[f"param_{name}"] = "Int64" if is_integer else "float64"
     tables = {}
     for name, schema in tables_of(experiment).items():
         rows = [
@@ -27,7 +31,10 @@ def build_tables(experiment: str, device: str, records: Sequence[Record], record
             for row in (_sample_rows(record) if name.endswith("_samples") else record.tables.get(name, []))
         ]
         tables[name] = pd.DataFrame(
-            {column: pd.Series([r.get(column) for r in rows], dtype=dtype) for column, dtype in schema.items()}
+            {
+                column: pd.Series([r.get(column) for r in rows], dtype=dtype)
+                for column, dtype in (schema | swept).items()
+            }
         )
         tables[name].attrs = {"format_version": FORMAT_VERSION, "provenance": provenance}
     return tables
@@ -42,6 +49,8 @@ def _identity(record: Record, device: str, recorded: bool) -> Row:
         "api": info["api"],
         "recorded": recorded,
         "workload": record.workload,
+        "point": record.point,
+        **{f"param_{name}": value for name, value in record.sweep.items()},
     }
 
 

@@ -28,9 +28,30 @@ class Parameter:
     """
 
     declaration: str
-    kind: Literal["pointer", "local", "scalar", "bits", "other"]
+    kind: Literal["pointer", "local", "scalar", "bits", "image", "sampler", "other"]
     dtype: np.dtype | None = None
     nbytes: int | None = None
+    # The size of what a pointer points to; 0 where that is unknown.
+    pointee_bytes: int = 0
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A variable of the program that outlasts a launch. `label` is its name in the user's source."""
+
+    name: str
+    label: str
+    nbytes: int
+    is_constant: bool
+    is_used: bool
+    has_initializer: bool
+    # None if it starts with addresses, which differ from build to build.
+    initial: np.ndarray | None
+
+
+def merged_name(part: int, name: str) -> str:
+    """What a name of one part is called in a merged kernel."""
+    return f"part{part}_{name.lstrip('%')}"
 
 
 @dataclass(frozen=True)
@@ -71,11 +92,14 @@ class Editor(ABC):
     def parameters(self) -> list[Parameter]: ...
 
     @abstractmethod
-    def bind_parameter(self, index: int, value: np.generic) -> None:
-        """Makes a scalar parameter a constant, bit for bit. It stays in the signature."""
+    def variables(self) -> list[Variable]: ...
 
     @abstractmethod
-    def bind_geometry(self, geometry: Geometry) -> None:
+    def bind_parameter(self, index: int, data: bytes) -> None:
+        """Makes a parameter that is passed by value a constant where it can, bit for bit. It stays in the signature."""
+
+    @abstractmethod
+    def bind_geometry(self, geometry: Geometry, *, with_grid: bool = True) -> None:
         """Makes the sizes of block and grid constants, in helper functions too."""
 
     @abstractmethod

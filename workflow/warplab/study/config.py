@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from warplab.results.schemas import EXPERIMENTS
 from warplab.workload.expressions import evaluate_integer
-from warplab.workload.spec import PRESETS, CompilerOptions
+from warplab.workload.spec import PRESETS, CompilerOptions, Sweep
 from warplab.workload.textfile import read_yaml
 from warplab.workload.validation import Expression, OneOrMore, Section, choose, one_of, validate
 
@@ -52,6 +52,7 @@ class DeviceFile(Section):
     match: str = Field(min_length=1)
     apis: OneOrMore[Annotated[str, one_of("cuda", "opencl")]] = Field(default_factory=lambda: ["cuda", "opencl"])
     params: dict[str, dict[str, Expression]] = Field(default_factory=dict)
+    sweep: dict[str, Sweep] = Field(default_factory=dict)
     options: CompilerOptions
     measure: MeasureSection = Field(default_factory=lambda: MeasureSection.model_validate({}))
     micro: MicroSection = Field(default_factory=lambda: MicroSection.model_validate({}))

@@ -1,5 +1,7 @@
 """Matches the devices that a study asks for with those that the machine has."""
 
+import itertools
+import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +12,8 @@ from warplab.errors import BadInput
 from warplab.experiments.task import Subject, Task
 from warplab.measure.settings import default_preset, default_settings
 from warplab.study.config import DEVICE_FOLDER, DeviceFile, MeasureSection
-from warplab.workload.spec import WorkloadFile
+from warplab.workload.file import WorkloadFile
+from warplab.workload.params import MAX_SWEEP_POINTS, sweep_points
 from warplab.workload.validation import suggestion
 
 NO_FILE = DeviceFile.model_validate({"match": "any"})
@@ -26,15 +29,26 @@ class ConfiguredDevice:
     def preset(self, chosen: str) -> str:
         return default_preset(self.info) if chosen == "auto" else chosen
 
-    def subject(self, workload: WorkloadFile) -> Subject:
-        return Subject(workload.path, self.file.params.get(workload.name, {}))
+    def at_each_point(self, task: Task, files: Sequence[WorkloadFile], fixed: Mapping[str, str] = {}) -> list[Task]:
+        """`task` on these workloads, for each combination of their sweeps' points. `fixed` replaces their params."""
+        choices = []
+        for file in files:
+            own = {name: value for name, value in fixed.items() if name in file.param_names}
+            params = {**self.file.params.get(file.name, {}), **own}
+            sweep = {name: values for name, values in self.file.sweep.get(file.name, {}).items() if name not in own}
+            points = sweep_points(file, task.target(params), sweep) if self.info.api in file.languages else [{}]
+            choices.append([Subject(file.path, params, point) for point in points])
+        if (count := math.prod(map(len, choices))) > MAX_SWEEP_POINTS:
+            paths = ", ".join(str(file.path) for file in files)
+            raise BadInput(f"{paths}: sweep: {count} combinations of points, past the limit of {MAX_SWEEP_POINTS}")
+        return [replace(task, subjects=subjects) for subjects in itertools.product(*choices)]
 
-    def task(self, subjects: Sequence[Subject], preset: str, seed: int, measure: MeasureSection) -> Task:
+    def task(self, preset: str, seed: int, measure: MeasureSection) -> Task:
         """The device's file has the last word over `measure`, as it is the more specific."""
         changes = measure.model_dump(exclude_none=True) | self.file.measure.model_dump(exclude_none=True)
         settings = replace(default_settings(self.info, self.preset(preset)), seed=seed, **changes)
         options = tuple(getattr(self.file.options, self.info.api))
-        return Task(self.info, self.preset(preset), settings, tuple(subjects), options)
+        return Task(self.info, self.preset(preset), settings, (), options)
 
 
 def configure_devices(

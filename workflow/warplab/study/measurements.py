@@ -8,25 +8,25 @@ from urllib.parse import quote
 
 from warplab.errors import BadInput
 from warplab.experiments.micro.sizes import default_sizes
-from warplab.experiments.runner import measuring_code_hash
+from warplab.experiments.runner import measuring_code_hash, swept_values
 from warplab.experiments.task import Subject, Task
 from warplab.results.provenance import fingerprints
 from warplab.study.config import StudyConfig
 from warplab.study.devices import ConfiguredDevice
 from warplab.study.job import Job
 from warplab.study.selection import choose_pairs
-from warplab.workload.includes import with_imports
-from warplab.workload.load import files_used
-from warplab.workload.spec import WorkloadFile
+from warplab.workload.file import WorkloadFile
 
 MICRO_FOLDER = Path("kernels/micro")
+# Stands before each swept value in the name of a raw file.
+POINT_MARK = ","
 
 
 def list_jobs(
     experiment: str, device: ConfiguredDevice, workloads: Mapping[str, WorkloadFile], config: StudyConfig
 ) -> dict[str, Job]:
     """By the stem of the file that each one writes."""
-    task = device.task([], config.preset, config.seed, config.measure)
+    task = device.task(config.preset, config.seed, config.measure)
     if experiment == "micro":
         return {job.workload: job for job in _micro_jobs(device, task)}
     groups = choose_pairs(list(workloads), config) if experiment == "fuse" else [(name,) for name in workloads]
@@ -34,20 +34,21 @@ def list_jobs(
     for group in groups:
         files = [workloads[name] for name in group]
         stem = "+".join(quote(name, safe="") for name in group)
-        jobs[stem] = _job(experiment, files, replace(task, subjects=tuple(map(device.subject, files))))
+        for at_point in device.at_each_point(task, files):
+            job = _job(experiment, files, at_point)
+            values = swept_values(job.workload, at_point).items()
+            jobs[stem + "".join(f"{POINT_MARK}{quote(name, safe='')}={value}" for name, value in values)] = job
     return jobs
 
 
 def _job(table: str, files: Sequence[WorkloadFile], task: Task) -> Job:
     api = task.device.api
-    inputs = [path for file in files for path in files_used(file, api)]
-    if table in ("run", "micro_bandwidth"):
-        references = [file.locate("reference", file.spec.reference) for file in files if file.spec.reference]
-        inputs += [path for reference in references for path in with_imports(reference)]
+    checks_reference = table in ("run", "micro_bandwidth")
+    inputs = [path for file in files for path in file.files_used(api, with_reference=checks_reference)]
     for path in inputs:
         if re.search("[{}]", str(path)):
             raise BadInput(f"{path}: Snakemake would read the braces in this path as a wildcard; rename it")
-    lacking = [file.name for file in files if api not in file.sources]
+    lacking = [file.name for file in files if api not in file.languages]
     return Job(
         table,
         " + ".join(file.name for file in files),

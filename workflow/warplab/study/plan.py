@@ -14,7 +14,7 @@ from warplab.results.schemas import EXPERIMENTS, tables_of
 from warplab.study.config import CONFIG_FILE, DEVICE_FOLDER, read_config, read_device_files
 from warplab.study.devices import ConfiguredDevice, configure_devices
 from warplab.study.job import Job
-from warplab.study.measurements import list_jobs
+from warplab.study.measurements import POINT_MARK, list_jobs
 from warplab.study.selection import check_names, for_preset, known_workloads, read_workloads
 
 RESULTS = Path("results")
@@ -65,13 +65,20 @@ class Study:
     def figure_files(folder: str, experiment: str) -> list[str]:
         return [f"{folder}/figures/{name}.{suffix}" for name in FIGURES[experiment] for suffix in FIGURE_FORMATS]
 
+    @staticmethod
+    def sweep_files(folder: str, experiment: str) -> list[str]:
+        return [f"{folder}/figures/{experiment}_sweep.{suffix}" for suffix in FIGURE_FORMATS]
+
     def all_tables(self) -> list[str]:
         return [file for folder, experiment in self.raw for file in self.table_files(f"{RESULTS}/{folder}", experiment)]
 
     def all_figures(self) -> list[str]:
-        return [
-            file for folder, experiment in self.raw for file in self.figure_files(f"{RESULTS}/{folder}", experiment)
-        ]
+        files = []
+        for (folder, experiment), raw in self.raw.items():
+            files += self.figure_files(f"{RESULTS}/{folder}", experiment)
+            if any(POINT_MARK in path.name for path in raw):
+                files += self.sweep_files(f"{RESULTS}/{folder}", experiment)
+        return files
 
     def summary(self) -> str:
         """Empty if the run stopped before the summary was brought up to date."""
@@ -87,9 +94,11 @@ def plan_study(overrides: dict[str, Any]) -> Study:
     config, device_files = read_config(overrides), read_device_files()
     workloads = read_workloads(config)
     for name, file in device_files.items():
-        check_names(f"{DEVICE_FOLDER / name}.yaml: params", file.params, [*workloads, *known_workloads()])
-        for workload in file.params.keys() & workloads.keys():
-            workloads[workload].check_params(f"{DEVICE_FOLDER / name}.yaml: params.{workload}", file.params[workload])
+        for key, section in (("params", file.params), ("sweep", file.sweep)):
+            where = f"{DEVICE_FOLDER / name}.yaml: {key}"
+            check_names(where, section, [*workloads, *known_workloads()])
+            for workload in section.keys() & workloads.keys():
+                workloads[workload].check_params(f"{where}.{workload}", section[workload])
     # In a child, so that Snakemake's own process never loads a driver.
     present = Child(list_devices, time_limit_s=_DISCOVERY_TIME_LIMIT_S).run()
     if note := unreachable_gpus_note(present):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from warplab.errors import BadInput
 from warplab.study.config import CONFIG_FILE, PairsFile, StudyConfig
-from warplab.workload.spec import WorkloadFile
+from warplab.workload.file import WorkloadFile
 from warplab.workload.textfile import read_yaml
 from warplab.workload.validation import suggestion, validate
 
@@ -46,7 +46,7 @@ def for_preset(workloads: Mapping[str, WorkloadFile], config: StudyConfig, prese
         name: file
         for name, file in workloads.items()
         if "auto" not in config.workloads
-        or preset in file.spec.presets
+        or preset in file.presets
         or {name, file.path.parent.name, str(file.path)} & {*config.workloads, *paired}
     }
 

@@ -1,96 +1,119 @@
-"""The contents of argument arrays: filled, read from a file, or made by a generator."""
+"""Arrays that the user supplies: in a file, from a generator, or as a reference's output."""
 
 import math
 import operator
-import zlib
-from collections.abc import Callable, Mapping
-from itertools import accumulate
+from collections.abc import Iterator
+from itertools import accumulate, islice
 from pathlib import Path
 from tokenize import TokenError
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile
+from zlib import error as ZlibError
 
 import numpy as np
 
-from warplab.workload.dtypes import integer_bounds, to_scalar
-from warplab.workload.expressions import Number, evaluate, evaluate_integer
-from warplab.workload.spec import ArgumentSpec
+from warplab.errors import BadInput
+from warplab.workload.dtypes import BFLOAT16, fields_of, is_float
+from warplab.workload.model import Array, chunk_ranges
 from warplab.workload.validation import suggestion
 
-FILLS = ("random", "zeros", "ones", "arange", "none", "generated")
-# Unset memory gets a fixed pattern, so that two runs can still be compared.
-UNSET_BYTE = 0xCD
+_DAMAGE = (OSError, ValueError, EOFError, SyntaxError, TokenError, BadZipFile, ZlibError)
 
 
-def random_stream(seed: int, name: str) -> np.random.Generator:
-    """Each array has a stream of its own: adding an argument changes no other."""
-    return np.random.default_rng([seed, zlib.crc32(name.encode())])
-
-
-def filler(
-    spec: ArgumentSpec, dtype: np.dtype, shape: tuple[int, ...], params: Mapping[str, Number], seed: int
-) -> Callable[[], np.ndarray]:
-    """Checks `fill` and `range` now, and returns the function that makes the array."""
-    assert spec.fill is not None
-    fill = str(spec.fill).lower()
-    if fill == "random":
-        low, high = _random_range(spec, dtype, params)
-        return lambda: _random(random_stream(seed, spec.name), dtype, shape, low, high)
-    if fill == "arange":
-        return lambda: np.arange(np.prod(shape)).astype(dtype).reshape(shape)
-    if fill == "none":
-        return lambda: np.full(np.prod(shape) * dtype.itemsize, UNSET_BYTE, np.uint8).view(dtype).reshape(shape)
-    if fill in ("zeros", "ones"):
-        number: Number = int(fill == "ones")
-    elif fill.isidentifier() and spec.fill not in params and fill not in ("inf", "nan", "true", "false"):
-        raise ValueError(f"unknown fill '{spec.fill}'{suggestion(fill, [*FILLS, *params])}")
-    else:
-        number = evaluate(spec.fill, params)
-    value = to_scalar(number, dtype)
-    return lambda: np.full(shape, value, dtype)
-
-
-def _random_range(spec: ArgumentSpec, dtype: np.dtype, params: Mapping[str, Number]) -> tuple[Number, Number]:
-    if spec.range is None:
-        return (0, 1) if dtype.kind == "f" else (integer_bounds(dtype)[0], integer_bounds(dtype)[1] + 1)
-    low, high = ((evaluate if dtype.kind == "f" else evaluate_integer)(end, params) for end in spec.range)
-    if not -np.inf < low < high < np.inf:
-        raise ValueError(f"the range [{low}, {high}) is empty or not finite")
-    to_scalar(low, dtype)
-    to_scalar(high if dtype.kind == "f" else high - 1, dtype)
-    return low, high
-
-
-def _random(rng: np.random.Generator, dtype: np.dtype, shape: tuple[int, ...], low: Number, high: Number) -> np.ndarray:
-    if dtype.kind != "f":
-        return rng.integers(int(low), int(high), shape, dtype=dtype)
-    values = rng.random(shape, dtype=np.float64 if dtype.itemsize == 8 else np.float32)
-    if (low, high) != (0, 1):
-        # In halves, as the width of the range may not fit the type.
-        values *= high / 2 - low / 2
-        values += low / 2
-        values *= 2
-    values = values.astype(dtype, copy=False)
-    # Rounding can land on the open end.
-    return np.minimum(values, np.nextafter(dtype.type(high), dtype.type(low)), out=values)
-
-
-def read_npy(path: Path) -> np.ndarray:
-    """Maps the file instead of reading it, so that its size is known before it costs memory."""
+def read_array_file(path: Path, key: str | None, default_key: str) -> Array:
+    """Reads only the header, so that the size is known before it costs memory."""
     try:
-        array = np.load(path, mmap_mode="r", allow_pickle=False)
-    except (OSError, ValueError, EOFError, SyntaxError, TokenError, BadZipFile) as error:
-        raise ValueError(f"{path} is not a .npy file of numbers ({error})") from None
-    if not isinstance(array, np.ndarray):
-        raise ValueError(f"{path} holds several arrays; save one with numpy.save")
-    return array
+        with path.open("rb") as file:
+            is_archive = file.read(2) == b"PK"
+        if not is_archive:
+            values = np.load(path, mmap_mode="r", allow_pickle=False)
+        else:
+            with ZipFile(path) as archive:
+                keys = [name.removesuffix(".npy") for name in archive.namelist()]
+    except _DAMAGE as error:
+        raise ValueError(f"{path} is not a .npy or .npz file of numbers ({error})") from None
+    if not is_archive:
+        if key is not None:
+            raise ValueError(f"key: {path} holds one array, with no key")
+        return _streamed(path, None) if values.flags.c_contiguous else Array.of(values)
+    key = key or (keys[0] if len(keys) == 1 else default_key)
+    if key not in keys:
+        raise ValueError(f"key: {path} has no '{key}'{suggestion(key, keys)}")
+    return _streamed(path, f"{key}.npy")
+
+
+def _streamed(path: Path, member: str | None) -> Array:
+    def read() -> Iterator[np.ndarray]:
+        """An array of the right shape and type that takes no memory, and then the chunks."""
+        try:
+            with ZipFile(path).open(member) if member else path.open("rb") as file:
+                version = np.lib.format.read_magic(file)
+                header = (
+                    np.lib.format.read_array_header_1_0 if version == (1, 0) else np.lib.format.read_array_header_2_0
+                )
+                shape, is_column_major, dtype = header(file)
+                if dtype.hasobject:
+                    raise ValueError("it holds Python objects")
+                yield np.broadcast_to(np.zeros((), dtype), shape)
+                if is_column_major:
+                    yield from Array.of(np.frombuffer(file.read(), dtype).reshape(shape, order="F")).chunks()
+                    return
+                for part in chunk_ranges(math.prod(shape), dtype):
+                    yield np.frombuffer(file.read(len(part) * dtype.itemsize), dtype, len(part))
+        except _DAMAGE as error:
+            raise BadInput(f"{path} is not a .npy or .npz file of numbers ({error})") from None
+
+    def chunks() -> Iterator[np.ndarray]:
+        return islice(read(), 1, None)
+
+    like = next(read())
+    return Array(like.dtype, like.shape, chunks)
+
+
+def as_declared(given: Array, dtype: np.dtype | None) -> Array:
+    """In native byte order, and with a struct's fields moved to their declared places. No number is converted."""
+    native = given.dtype.newbyteorder("=") if not given.dtype.isnative else given.dtype
+    if dtype == BFLOAT16 and native.itemsize == 2 and native.kind in "uV":
+        # NumPy's files have no bfloat16, so it arrives as its bits.
+        return Array(dtype, given.shape, lambda: (chunk.astype(native).view(dtype) for chunk in given.chunks()))
+    fields = _field_types(native)
+    if any(kind.kind not in "biu" and not is_float(kind) for _, kind, _ in fields):
+        raise ValueError(f"an array of {native} cannot be passed to a kernel")
+    if dtype is not None and _field_types(dtype) != fields:
+        raise ValueError(f"dtype says {describe(dtype)}, but the array holds {describe(native)}")
+    return converted(given, dtype if dtype is not None else native)
+
+
+def converted(given: Array, dtype: np.dtype) -> Array:
+    if given.dtype == dtype:
+        return given
+
+    def chunks() -> Iterator[np.ndarray]:
+        # Structs of another size come in other chunks.
+        pending = np.zeros(0, dtype)
+        source = given.chunks()
+        for part in chunk_ranges(given.size, dtype):
+            while len(pending) < len(part):
+                chunk = next(source)
+                joined = np.zeros(len(pending) + len(chunk), dtype)
+                joined[: len(pending)], joined[len(pending) :] = pending, chunk
+                pending = joined
+            yield pending[: len(part)]
+            pending = pending[len(part) :]
+
+    return Array(dtype, given.shape, chunks)
+
+
+def _field_types(dtype: np.dtype) -> list[tuple[str, np.dtype, tuple[int, ...]]]:
+    return [(path, field.dtype, field.shape[1:]) for path, field in fields_of(np.zeros(0, dtype))]
+
+
+def describe(dtype: np.dtype) -> str:
+    if dtype.names is None:
+        return str(dtype)
+    return "{" + ", ".join(f"{path[1:]}: {kind}{list(shape) or ''}" for path, kind, shape in _field_types(dtype)) + "}"
 
 
 def fits_shape(given: tuple[int, ...], wanted: tuple[int, ...]) -> bool:
     """Axes may be joined or split, but (2, 3) is not (3, 2)."""
     joints = [set(accumulate(shape, operator.mul, initial=1)) for shape in (given, wanted)]
     return math.prod(given) == math.prod(wanted) and (joints[0] <= joints[1] or joints[1] <= joints[0])
-
-
-def device_layout(array: np.ndarray) -> np.ndarray:
-    """Row-major and in native byte order, as a kernel reads it."""
-    return np.ascontiguousarray(array, dtype=array.dtype.newbyteorder("="))

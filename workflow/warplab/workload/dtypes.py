@@ -1,12 +1,14 @@
-"""Element types by their NumPy, C, CUDA and OpenCL names."""
+"""Numbers by their NumPy, C, CUDA and OpenCL names."""
 
 import math
+from typing import Any
 
+import ml_dtypes
 import numpy as np
 
-from warplab.workload.validation import suggestion
+BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
 
-_C_NAMES = {
+C_NAMES = {
     "bool": ["bool"],
     "int8": ["char", "signed char", "int8_t"],
     "uint8": ["uchar", "unsigned char", "uint8_t"],
@@ -14,30 +16,34 @@ _C_NAMES = {
     "uint16": ["ushort", "unsigned short", "uint16_t"],
     "int32": ["int", "int32_t"],
     "uint32": ["uint", "unsigned", "unsigned int", "uint32_t"],
-    "int64": ["long", "long long", "int64_t"],
-    "uint64": ["ulong", "unsigned long", "unsigned long long", "uint64_t", "size_t"],
+    "int64": ["long", "long long", "longlong", "int64_t"],
+    "uint64": ["ulong", "unsigned long", "unsigned long long", "ulonglong", "uint64_t", "size_t"],
     "float16": ["half", "__half"],
+    "bfloat16": ["__nv_bfloat16", "nv_bfloat16"],
     "float32": ["float"],
     "float64": ["double"],
 }
-DTYPES = {name: np.dtype(numpy_name) for numpy_name, names in _C_NAMES.items() for name in [numpy_name, *names]}
+DTYPES = {name: np.dtype(numpy_name) for numpy_name, names in C_NAMES.items() for name in [numpy_name, *names]}
 
 
-def parse_dtype(name: str) -> np.dtype:
-    key = " ".join(name.lower().split()).removeprefix("np.").removeprefix("numpy.")
-    if key not in DTYPES:
-        raise ValueError(f"unknown type '{name}'{suggestion(key, _C_NAMES)}")
-    return DTYPES[key]
+def is_float(dtype: np.dtype) -> bool:
+    """Complex types too. NumPy does not count bfloat16 as a float."""
+    return dtype.kind in "fc" or dtype == BFLOAT16
+
+
+def float_limits(dtype: np.dtype) -> Any:
+    return ml_dtypes.finfo(dtype)
 
 
 def to_scalar(value: int | float, dtype: np.dtype) -> np.generic:
     """`value` in `dtype`; raises ValueError where more than a float's rounding would be lost."""
-    if dtype.kind == "f":
-        if not (isinstance(value, float) and math.isinf(value)) and abs(value) > float(np.finfo(dtype).max):
+    if is_float(dtype):
+        if not (isinstance(value, float) and math.isinf(value)) and abs(value) > float(float_limits(dtype).max):
             raise ValueError(f"{value} does not fit in {dtype}")
-        if value != 0 and dtype.type(value) == 0:
+        rounded = dtype.type(float(value))
+        if value != 0 and rounded == 0:
             raise ValueError(f"{value} is too small for {dtype}, and would be 0")
-        return dtype.type(value)
+        return rounded
     if isinstance(value, float) and not value.is_integer():
         raise ValueError(f"{value} is not a whole number, as {dtype} needs")
     low, high = integer_bounds(dtype)
@@ -48,3 +54,10 @@ def to_scalar(value: int | float, dtype: np.dtype) -> np.generic:
 
 def integer_bounds(dtype: np.dtype) -> tuple[int, int]:
     return (0, 1) if dtype.kind == "b" else (int(np.iinfo(dtype).min), int(np.iinfo(dtype).max))
+
+
+def fields_of(values: np.ndarray, path: str = "") -> list[tuple[str, np.ndarray]]:
+    """The arrays of plain numbers in `values`, each with its path such as `.position`; padding is in none."""
+    if values.dtype.names is None:
+        return [(path, values)]
+    return [leaf for name in values.dtype.names for leaf in fields_of(values[name], f"{path}.{name}")]

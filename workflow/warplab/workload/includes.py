@@ -1,20 +1,20 @@
 """Finds the user's files that a workload depends on, so that editing one is noticed."""
 
 import re
-from collections.abc import Iterable
 from pathlib import Path
 
+from warplab.workload.model import Source
 from warplab.workload.textfile import read_text
 
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)[">]', re.MULTILINE)
 _IMPORT = re.compile(r"^[ \t]*(?:from|import)[ \t]+([\w, \t]+)", re.MULTILINE)
 
 
-def with_includes(source: Path, include_dirs: Iterable[Path]) -> list[Path]:
-    """`source` and every header of the user's that it can reach, whichever way its conditionals go."""
-    folders = [source.parent, *include_dirs]
-    found = {source.resolve(): source}
-    pending = [source]
+def with_includes(source: Source) -> list[Path]:
+    """The source, its preludes, and every header of the user's that they can reach, whichever way conditionals go."""
+    folders = [source.path.parent, *source.include_dirs]
+    pending = [source.path, *source.preludes]
+    found = {path.resolve(): path for path in pending}
     while pending:
         file = pending.pop()
         for name in _INCLUDE.findall(read_text(file)):

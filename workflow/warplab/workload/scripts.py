@@ -4,17 +4,18 @@ import sys
 import traceback
 import types
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from warplab.errors import BadInput
-from warplab.workload.arrays import fits_shape
+from warplab.workload.arrays import converted, describe, fits_shape
 from warplab.workload.includes import with_imports
-from warplab.workload.model import Scalar, Workload
+from warplab.workload.model import Array, Scalar, Workload
 from warplab.workload.textfile import read_text
-from warplab.workload.validation import suggestion
+from warplab.workload.validation import blaming, suggestion
 
 # Registered in sys.modules because dataclasses look their module up there.
 _MODULE_NAME = "warplab_user_script"
@@ -43,24 +44,32 @@ def call_script(path: Path, function: str, *args: Any) -> dict[str, Any]:
     return dict(result)
 
 
-def reference_outputs(workload: Workload, inputs: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """What the arrays must hold after one launch, according to the workload's reference."""
+def reference_outputs(workload: Workload, inputs: Mapping[str, np.ndarray]) -> dict[str, Array]:
+    """What the arrays must hold after the workload's launches, according to its reference."""
     assert workload.reference is not None
-    values: dict[str, Any] = {arg.name: arg.value for arg in workload.args if isinstance(arg, Scalar)}
+    steps = reversed(workload.steps)
+    values: dict[str, Any] = {arg.name: arg.value for step in steps for arg in step.args if isinstance(arg, Scalar)}
     for name, array in inputs.items():
         values[name] = array.view()
         values[name].flags.writeable = False
     outputs = call_script(workload.reference, "reference", values, dict(workload.params))
     if not outputs:
         raise BadInput(f"{workload.reference}: 'reference' returned no array, so it checks nothing")
+    expected = {}
     for name, output in outputs.items():
         if name not in inputs:
             raise BadInput(f"{workload.reference}: '{name}' is no array of the workload{suggestion(name, inputs)}")
-        if (
-            not isinstance(output, np.ndarray | np.generic | int | float | list)
-            or np.asarray(output).dtype.kind in "OSU"
-        ):
-            raise BadInput(f"{workload.reference}: '{name}' is not an array of numbers")
-        if not fits_shape(np.shape(output), inputs[name].shape):
-            raise BadInput(f"{workload.reference}: '{name}' has the shape {np.shape(output)}, not {inputs[name].shape}")
-    return {name: np.reshape(output, inputs[name].shape) for name, output in outputs.items()}
+        with blaming(workload.reference, name):
+            expected[name] = _as_expected(np.asarray(output), workload.arrays[name])
+    return expected
+
+
+def _as_expected(output: np.ndarray, array: Array) -> Array:
+    """Plain numbers keep their precision; a struct is matched field by field."""
+    if output.dtype.kind in "OSU":
+        raise ValueError("this is not an array of numbers")
+    if not fits_shape(output.shape, array.shape):
+        raise ValueError(f"this has the shape {output.shape}, not {array.shape}")
+    if output.dtype.names != array.dtype.names:
+        raise ValueError(f"this holds {describe(output.dtype)}, not {describe(array.dtype)}")
+    return replace(converted(Array.of(output), array.dtype if array.dtype.names else output.dtype), shape=array.shape)

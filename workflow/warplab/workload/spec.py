@@ -1,21 +1,15 @@
 """The keys of a workload file, validated but not yet evaluated."""
 
-import os
-from collections.abc import Iterable
-from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from warplab.errors import BadInput
-from warplab.workload.model import Language
-from warplab.workload.textfile import read_yaml
-from warplab.workload.validation import Expression, OneOrMore, Section, one_of, suggestion, validate
+from warplab.workload.validation import Expression, OneOrMore, Section, one_of
 
 PRESETS = ("quick", "paper")
-LANGUAGE_OF_SUFFIX: dict[str, Language] = {".cu": "cuda", ".ptx": "cuda", ".cl": "opencl"}
 
 Dimensions = Annotated[OneOrMore[Expression], Field(min_length=1, max_length=3)]
+Sweep = dict[str, Annotated[OneOrMore[Expression], Field(min_length=1)]]
 
 
 class _OptionsByLanguage(Section):
@@ -32,6 +26,24 @@ CompilerOptions = Annotated[
 ]
 
 
+def _word_as(key: str) -> BeforeValidator:
+    """Lets a plain word stand for a mapping with only this key."""
+    return BeforeValidator(lambda value: {key: value} if isinstance(value, str) else value)
+
+
+class SourceSpec(Section):
+    path: str
+    git: str | None = Field(None, min_length=1)
+    commit: str | None = None
+    include_dirs: OneOrMore[str] = Field(default_factory=list)
+
+    @model_validator(mode="after")
+    def _check_pin(self) -> Self:
+        if (self.git is None) != (self.commit is None):
+            raise ValueError("a source from git needs both 'git' and 'commit'")
+        return self
+
+
 class ToleranceSpec(Section):
     rtol: float = Field(0.0, ge=0)
     atol: float = Field(0.0, ge=0)
@@ -42,14 +54,36 @@ class ViewSpec(Section):
     offset: Expression = 0
 
 
+class SamplerSpec(Section):
+    filter: Annotated[str, one_of("nearest", "linear")] = "nearest"
+    address: Annotated[str, one_of("edge", "border", "repeat", "mirror")] = "edge"
+    normalized_coords: bool = False
+
+    @model_validator(mode="after")
+    def _check_address(self) -> Self:
+        if self.address in ("repeat", "mirror") and not self.normalized_coords:
+            raise ValueError(f"'address: {self.address}' needs 'normalized_coords: true'")
+        return self
+
+
+class ImageSpec(SamplerSpec):
+    normalized_values: bool = False
+    write: bool = False
+    over_buffer: bool = False
+
+
+_ARRAY_KEYS = {"dtype", "shape", "tolerance", "compare", "shared", "image"}
 # The key that tells an argument's form, and the keys that may stand with it.
 _ARGUMENT_FORMS = {
+    "use": set(),
     "local_bytes": set(),
+    "sampler": set(),
     "view": set(),
     "value": {"dtype"},
-    "file": {"dtype", "shape", "tolerance", "compare"},
-    "fill": {"dtype", "shape", "range", "tolerance", "compare"},
+    "file": {*_ARRAY_KEYS, "key", "by_value"},
+    "fill": {*_ARRAY_KEYS, "range", "by_value"},
 }
+_TrueAsDefaults = BeforeValidator(lambda value: {} if value is True else value)
 
 
 class ArgumentSpec(Section):
@@ -58,12 +92,23 @@ class ArgumentSpec(Section):
     shape: OneOrMore[Expression] | None = None
     fill: Expression | None = None
     range: Annotated[OneOrMore[Expression], Field(min_length=2, max_length=2)] | None = None
+    file: str | None = None
+    key: str | None = None
     tolerance: ToleranceSpec | None = None
     compare: bool = True
-    file: str | None = None
-    value: Expression | None = None
+    shared: str | None = None
+    by_value: bool = False
+    image: Annotated[ImageSpec | None, _TrueAsDefaults] = None
+    value: Any = None
     view: ViewSpec | None = None
     local_bytes: Expression | None = None
+    sampler: Annotated[SamplerSpec | None, _TrueAsDefaults] = None
+    # The name of one of `arrays`; a plain word in a list of arguments means this.
+    use: str | None = None
+
+    @property
+    def has_contents(self) -> bool:
+        return self.fill is not None or self.file is not None
 
     @model_validator(mode="after")
     def _check_form(self) -> Self:
@@ -83,59 +128,62 @@ class ArgumentSpec(Section):
         return self
 
 
-class WorkloadSpec(Section):
-    name: str | None = None
-    source: Annotated[OneOrMore[str], Field(min_length=1)]
-    kernel: str
-    presets: OneOrMore[Annotated[str, one_of(*PRESETS)]] = Field(default_factory=lambda: list(PRESETS))
+_Arguments = list[
+    Annotated[
+        ArgumentSpec, BeforeValidator(lambda word: {"name": word, "use": word} if isinstance(word, str) else word)
+    ]
+]
+
+
+class LaunchSpec(Section):
+    """One launch, or with `for` a loop over several. What it leaves out, it takes from the level above."""
+
+    kernel: str | None = None
+    grid: Dimensions | None = None
+    global_size: Dimensions | None = Field(None, alias="global")
+    block: Dimensions | None = None
+    args: _Arguments | None = None
+    loop: dict[str, Dimensions] | None = Field(None, alias="for", min_length=1, max_length=1)
+    launches: list["LaunchSpec"] | None = Field(None, min_length=1)
+
+    @model_validator(mode="after")
+    def _check_launch(self) -> Self:
+        if self.grid is not None and self.global_size is not None:
+            raise ValueError("give either 'grid' (in blocks) or 'global' (in threads)")
+        names = [argument.name for argument in self.args or [] if argument.use is None]
+        if repeated := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f"args: two arguments are named '{repeated[0]}'")
+        return self
+
+    def over(self, outer: "LaunchSpec") -> dict[str, Any]:
+        """The keys of a launch, each from here if it is given here."""
+        sizes = self if self.grid is not None or self.global_size is not None else outer
+        keys = {
+            key: getattr(self if getattr(self, key) is not None else outer, key) for key in ("kernel", "block", "args")
+        }
+        return {**keys, "grid": sizes.grid, "global_size": sizes.global_size}
+
+
+class LanguageSpec(LaunchSpec):
+    """The keys that may differ between CUDA and OpenCL."""
+
+    source: OneOrMore[Annotated[SourceSpec, _word_as("path")]] = Field(default_factory=list)
+    prelude: OneOrMore[str] = Field(default_factory=list)
     defines: dict[str, Expression | None] = Field(default_factory=dict)
     include_dirs: OneOrMore[str] = Field(default_factory=list)
     options: CompilerOptions
     params: dict[str, Expression] = Field(default_factory=dict)
     cpu_params: dict[str, Expression] = Field(default_factory=dict)
+    sweep: Sweep = Field(default_factory=dict)
+    structs: dict[str, dict[str, Any] | None] = Field(default_factory=dict)
+    arrays: list[ArgumentSpec] = Field(default_factory=list)
+    symbols: list[ArgumentSpec] = Field(default_factory=list)
     generator: str | None = None
     reference: str | None = None
-    grid: Dimensions | None = None
-    global_size: Dimensions | None = Field(None, alias="global")
-    block: Dimensions
-    args: list[ArgumentSpec] = Field(default_factory=list)
-
-    @model_validator(mode="after")
-    def _check_launch(self) -> Self:
-        if (self.grid is None) == (self.global_size is None):
-            raise ValueError("give either 'grid' (in blocks) or 'global' (in threads)")
-        names = [argument.name for argument in self.args]
-        if repeated := [name for name in names if names.count(name) > 1]:
-            raise ValueError(f"args: two arguments are named '{repeated[0]}'")
-        return self
 
 
-class WorkloadFile:
-    """A workload file and the files that it names. Reading one is cheap: it makes no array and runs no code."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path / "workload.yaml" if path.is_dir() else path
-        self.spec = validate(WorkloadSpec, read_yaml(self.path), self.path)
-        default_name = self.path.resolve().parent.name if self.path.stem == "workload" else self.path.stem
-        self.name = self.spec.name or default_name
-        self.check_params(f"{self.path}: cpu_params", self.spec.cpu_params)
-        self.sources: dict[Language, Path] = {}
-        for source in self.spec.source:
-            language = LANGUAGE_OF_SUFFIX.get(Path(source).suffix.lower())
-            if language is None:
-                raise BadInput(f"{self.path}: source: '{source}' must end in {', '.join(LANGUAGE_OF_SUFFIX)}")
-            if language in self.sources:
-                raise BadInput(f"{self.path}: source: more than one {language} source")
-            self.sources[language] = self.locate("source", source)
-
-    def check_params(self, where: str, names: Iterable[str]) -> None:
-        """Only a param that the workload has can be replaced."""
-        for name in names:
-            if name not in self.spec.params:
-                raise BadInput(f"{where}: '{name}' is not a param of {self.name}{suggestion(name, self.spec.params)}")
-
-    def locate(self, key: str, relative: str) -> Path:
-        path = self.path.parent / relative
-        if not os.path.exists(path):  # noqa: PTH110  (Path.exists raises on a name that is too long)
-            raise BadInput(f"{self.path}: {key}: {path} does not exist")
-        return path
+class WorkloadSpec(LanguageSpec):
+    name: str | None = None
+    presets: OneOrMore[Annotated[str, one_of(*PRESETS)]] = Field(default_factory=lambda: list(PRESETS))
+    cuda: LanguageSpec | None = None
+    opencl: LanguageSpec | None = None

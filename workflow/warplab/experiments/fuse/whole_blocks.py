@@ -1,9 +1,11 @@
 """Fuses launches by giving each its own blocks of one grid."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from warplab.backends.base import Device, Launch
 from warplab.errors import Refusal
+from warplab.rewrite.base import merged_name
 from warplab.rewrite.editors import open_editor
 from warplab.rewrite.layout import MAX_ROUNDS, BlockLayout
 from warplab.workload.model import LocalMemory
@@ -30,7 +32,10 @@ def fuse_in_rounds(launches: Sequence[Launch], device: Device, rounds: int) -> L
     if kernel.language == "cuda" and (largest := max(launch.local_bytes for launch in launches)):
         # A block runs one kernel, so they can all use the same dynamic shared memory.
         args.append(LocalMemory("dynamic shared memory", largest))
-    fused = Launch(kernel, layout.geometry, tuple(args))
+    symbols = [
+        replace(s, name=merged_name(part, s.name)) for part, launch in enumerate(launches) for s in launch.symbols
+    ]
+    fused = Launch(kernel, layout.geometry, tuple(args), tuple(symbols))
     if fused.local_bytes > device.info.local_bytes:
         raise Refusal(
             f"together the kernels need {fused.local_bytes} bytes of local memory, "

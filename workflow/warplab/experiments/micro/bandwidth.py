@@ -1,16 +1,16 @@
 """Memory bandwidth: the bytes of a streaming kernel's arrays, each touched once, over its time."""
 
-from warplab.backends.base import in_order
 from warplab.experiments.baseline import checked_bench
-from warplab.experiments.task import Outcome, Task, ok, prepare
+from warplab.experiments.prepare import prepare
+from warplab.experiments.task import Outcome, Task, ok
 from warplab.measure.statistics import Estimate, median
 
 
 def measure(task: Task) -> Outcome:
     device = task.open_device()
-    workload, launch = prepare(task, device, task.subjects[0])
-    bench = checked_bench(task, device, workload, launch)
-    samples = bench.time({"original": in_order(launch)})
+    workload, launches = prepare(task, device, task.subjects[0])
+    bench = checked_bench(task, device, workload, (launches,))
+    samples = bench.time({"original": (launches,)})
     moved = sum(array.nbytes for array in workload.arrays.values())
     time_ns = median(samples.elapsed_ns["original"])
     row = {

@@ -46,7 +46,7 @@ class _Chase:
     def __init__(self, task: Task, device: Device, stride: int, max_nodes: int) -> None:
         info = self._info = task.device
         shape = (max_nodes * stride + _ALIGNMENT,)
-        check_fits({"working set": Array(np.dtype(np.uint8), shape, lambda: np.empty(0))}, info)
+        check_fits({"working set": Array(np.dtype(np.uint8), shape, lambda: iter(()))}, info)
         defines = (("ALIGNMENT", str(_ALIGNMENT)), ("HAS_PTX", str(int(info.runs_ptx))))
         source = Source(task.subjects[0].path, info.api, "chase", defines, options=task.compiler_options)
         self._kernel = device.compile(source)
@@ -97,13 +97,13 @@ class _Chase:
         buffers = self._memory.buffers
         self._device.upload(buffers["order"], order)
         self._device.upload(buffers["state"], np.array([int(order[0]) * self._stride, 0, 0], np.uint64))
-        sizes = Scalar("count", np.uint32(len(order))), Scalar("stride", np.uint32(self._stride))
+        sizes = Scalar.of("count", np.uint32(len(order))), Scalar.of("stride", np.uint32(self._stride))
         geometry = Geometry.of([-(-len(order) // _LINK_BLOCK_THREADS)], [_LINK_BLOCK_THREADS])
         args = (Pointer("nodes", "nodes"), Pointer("order", "order"), *sizes)
         self._device.enqueue(Launch(replace(self._kernel, name="link_nodes"), geometry, args), buffers)
 
     def _chase(self, warm_steps: int, timed_steps: int) -> Launch:
-        steps = Scalar("warm_steps", np.uint32(warm_steps)), Scalar("timed_steps", np.uint32(timed_steps))
+        steps = Scalar.of("warm_steps", np.uint32(warm_steps)), Scalar.of("timed_steps", np.uint32(timed_steps))
         return Launch(
             self._kernel, Geometry.of([1], [1]), (Pointer("nodes", "nodes"), Pointer("state", "state"), *steps)
         )

@@ -2,10 +2,12 @@
 
 from functools import partial
 
-from warplab.backends.base import in_order
-from warplab.experiments.contest import run_contest
-from warplab.experiments.specialize.transform import specialize_launch
-from warplab.experiments.task import Outcome, Task, prepare
+from warplab.experiments.contest import Contest
+from warplab.experiments.prepare import prepare
+from warplab.experiments.sequences import add_kernel_rows
+from warplab.experiments.specialize.transform import specialize_launches
+from warplab.experiments.task import Outcome, Task
+from warplab.results.files import write_arrays
 
 _VARIANTS = {
     "arguments": {"arguments": True, "geometry": False},
@@ -17,8 +19,13 @@ _QUICK_VARIANTS = ("both",)
 
 def measure(task: Task) -> Outcome:
     device = task.open_device()
-    workload, launch = prepare(task, device, task.subjects[0])
+    workload, launches = prepare(task, device, task.subjects[0])
     names = _QUICK_VARIANTS if task.preset == "quick" else _VARIANTS
-    rewrites = {name: partial(specialize_launch, launch, device, **_VARIANTS[name]) for name in names}
-    rows, samples = run_contest(task, device, workload.arrays, {"original": in_order(launch)}, rewrites)
-    return Outcome({"specialize": rows}, samples, {workload.name: dict(workload.params)})
+    rewrites = {name: partial(specialize_launches, launches, device, **_VARIANTS[name]) for name in names}
+    contest = Contest(task, device, workload.arrays, {"original": (launches,)}, rewrites)
+    rows, samples, best = contest.run()
+    if task.save:
+        write_arrays(task.save, contest.bench.outputs(best))
+    outcome = Outcome({"specialize": rows}, samples, {workload.name: dict(workload.params)})
+    add_kernel_rows(outcome, "specialize_kernels", contest.bench, contest.plans)
+    return outcome

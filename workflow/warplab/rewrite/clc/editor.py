@@ -1,13 +1,15 @@
 """The editor interface, on OpenCL C source."""
 
+import re
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Self
 
 import numpy as np
+from clang.cindex import CursorKind
 
 from warplab.backends.base import Kernel
-from warplab.rewrite.base import BasicBlock, Editor, Parameter, Probe
+from warplab.rewrite.base import BasicBlock, Editor, Parameter, Probe, Variable
 from warplab.rewrite.clc import ids
 from warplab.rewrite.clc.blocks import BlockFinder
 from warplab.rewrite.clc.merge import merge_programs
@@ -36,22 +38,36 @@ class ClcEditor(Editor):
             # `float a[]` is a pointer.
             spelling = c_type.spelling.partition("[")[0] + "*" * ("[" in c_type.spelling and "*" not in c_type.spelling)
             declaration = " ".join(program.document.words[tokens.start : tokens.stop]).replace("* ", "*")
-            parameters.append(parameter_of_type(spelling, declaration, c_type.get_size()))
+            pointee = c_type.get_array_element_type() if "*" not in c_type.spelling else c_type.get_pointee()
+            pointee_bytes = pointee.get_size() if "*" in spelling and not pointee.spelling.endswith("void") else 0
+            parameters.append(parameter_of_type(spelling, declaration, c_type.get_size(), pointee_bytes))
         return parameters
 
-    def bind_parameter(self, index: int, value: np.generic) -> None:
+    def variables(self) -> list[Variable]:
+        """Only OpenCL 2.0 has any, and the host cannot reach them."""
+        words = self._program.document.words
+        used = {words[index] for function in self._program.definitions for index in function.body}
+        return [
+            Variable(name, name, cursor.type.get_size(), False, name in used, False, None)
+            for cursor in self._program.declarations
+            if cursor.kind == CursorKind.VAR_DECL and (name := cursor.spelling)
+            if re.search(r"^(?!.*\bconst\b).*\b__global\b", cursor.type.get_canonical().spelling.rpartition("*")[2])
+        ]
+
+    def bind_parameter(self, index: int, data: bytes) -> None:
         program, entry = self._program, self._program.entry
         cursor = list(entry.cursor.get_arguments())[index]
-        if self.parameters()[index].kind != "scalar" or not cursor.spelling:
+        parameter = self.parameters()[index]
+        if parameter.kind != "scalar" or parameter.dtype is None or not cursor.spelling:
             return
         assert entry.open_brace is not None
         # A variable in the parameter's place, as the kernel may assign to it.
         declaration = program.document.text(program.parameter_ranges(entry)[index])
-        program.document.insert_at_block_start(entry.open_brace, f"{declaration} = {_literal(value)};")
+        program.document.insert_at_block_start(entry.open_brace, f"{declaration} = {_literal(data, parameter.dtype)};")
         program.document.replace(program.index_at(cursor.location), f"warplab_unread{index}")
 
-    def bind_geometry(self, geometry: Geometry) -> None:
-        ids.bind_sizes(self._program, geometry)
+    def bind_geometry(self, geometry: Geometry, *, with_grid: bool = True) -> None:
+        ids.bind_sizes(self._program, geometry, with_grid)
         self.require_block(geometry)
 
     def require_block(self, geometry: Geometry) -> None:
@@ -78,7 +94,7 @@ class ClcEditor(Editor):
         return merge_programs([part._program for part in parts], layout, parts[0].ptx_target is not None)
 
 
-def _literal(value: np.generic) -> str:
-    size, bits = value.dtype.itemsize, int.from_bytes(value.tobytes(), "little")
+def _literal(data: bytes, dtype: np.dtype) -> str:
+    size, bits = dtype.itemsize, int.from_bytes(data, "little")
     unsigned = f"(u{_INTEGER_NAMES[size]}){bits:#x}UL"
-    return f"as_{_FLOAT_NAMES[size]}({unsigned})" if value.dtype.kind == "f" else f"({_INTEGER_NAMES[size]}){unsigned}"
+    return f"as_{_FLOAT_NAMES[size]}({unsigned})" if dtype.kind == "f" else f"({_INTEGER_NAMES[size]}){unsigned}"

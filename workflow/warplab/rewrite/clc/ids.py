@@ -16,9 +16,9 @@ def templates() -> Any:
     return load_template(Path(__file__).parent / "ids.cl.jinja").module
 
 
-def bind_sizes(program: Program, geometry: Geometry) -> None:
+def bind_sizes(program: Program, geometry: Geometry, with_grid: bool) -> None:
     prefix = "warplab_bound_"
-    program.preamble.append(templates().bound(prefix, geometry))
+    program.preamble.append(templates().bound(prefix, geometry, with_grid))
     program.redirect_calls({name: prefix + name for name in _SIZES})
 
 

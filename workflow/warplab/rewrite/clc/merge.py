@@ -8,6 +8,7 @@ from clang.cindex import Cursor, CursorKind, TypeKind
 
 from warplab.backends.base import Kernel
 from warplab.errors import Refusal
+from warplab.rewrite.base import merged_name
 from warplab.rewrite.clc import ids
 from warplab.rewrite.clc.program import Program
 from warplab.rewrite.layout import THREADS_THAT_ALWAYS_FIT, BlockLayout, Share
@@ -38,7 +39,7 @@ def merge_programs(programs: Sequence[Program], layout: BlockLayout, exit_releas
         if share.geometry.block_threads < layout.geometry.block_threads:
             _refuse_whole_group_calls(program, share, layout, exit_releases_barriers)
         parts.append(_Part(share, f"warplab{index}_"))
-        _turn_into_function(program, parts[-1], f"part{index}_")
+        _turn_into_function(program, parts[-1], merged_name(index, ""))
         ids.virtualize(program, parts[-1].prefix, share, layout.geometry)
         texts.append(program.finish().code)
         if any("FP_CONTRACT" in word for word in program.document.words):
@@ -110,6 +111,8 @@ def _refuse_local_dependencies(program: Program, variable: Cursor, constants: li
 def _address_space(variable: Cursor) -> str | None:
     """Where the variable itself lives: for a pointer, that is what follows the last star."""
     spelling = variable.type.get_canonical().spelling.rpartition("*")[2]
+    if "sampler_t" in spelling:
+        return None
     return next((space for space in ("__local", "__constant") if re.search(rf"\b{space}\b", spelling)), None)
 
 

@@ -36,19 +36,22 @@ class Token(NamedTuple):
 
 def preprocess(kernel: Kernel, query_macros: MacroQuery) -> list[Token]:
     source = kernel.source
-    files = with_includes(source.path, source.include_dirs) if "include" in kernel.code else [source.path]
+    files = with_includes(source) if source.preludes or "include" in kernel.code else [source.path]
     preprocessor = _Preprocessor({str(path.absolute()): str(path) for path in files})
     for folder in [source.path.parent, *source.include_dirs]:
         preprocessor.add_path(str(folder.absolute()))
     names = _names_in_conditions([kernel.code, *map(read_text, files[1:])], dict(source.defines))
     for name, value in [*(query_macros(names, source.options) if names else {}).items(), *source.defines]:
         preprocessor.define(f"{name} {value}")
-    # pcpp counts a form feed and its like as line ends, and compilers do not.
-    preprocessor.parse(_plain_line_ends(kernel.code), str(source.path.absolute()))
-    return list(_fold_pragma_operators(list(preprocessor.tokens())))
+    tokens: list[Token] = []
+    for path, text in [*((prelude, read_text(prelude)) for prelude in source.preludes), (source.path, kernel.code)]:
+        preprocessor.parse(_plain_line_ends(text), str(path.absolute()))
+        tokens += preprocessor.tokens()
+    return list(_fold_pragma_operators(tokens))
 
 
 def _plain_line_ends(text: str) -> str:
+    """pcpp counts a form feed and its like as line ends, and compilers do not."""
     return re.sub("[\f\v\x1c-\x1e\x85\u2028\u2029]", " ", text)
 
 

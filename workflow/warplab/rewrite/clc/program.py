@@ -186,5 +186,5 @@ class Program:
 
     def finish(self) -> Kernel:
         """Its defines and headers are in the text now."""
-        source = replace(self.kernel.source, defines=(), include_dirs=())
+        source = replace(self.kernel.source, defines=(), include_dirs=(), preludes=())
         return Kernel("\n".join([*self.preamble, str(self.document)]), self.kernel.name, source)

@@ -8,13 +8,14 @@ import numpy as np
 
 from warplab.backends.base import Kernel
 from warplab.errors import Refusal
-from warplab.rewrite.base import BasicBlock, Editor, Parameter, Probe
+from warplab.rewrite.base import BasicBlock, Editor, Parameter, Probe, Variable
 from warplab.rewrite.layout import BlockLayout
 from warplab.rewrite.ptx import blocks
 from warplab.rewrite.ptx.constants import bind_loads
 from warplab.rewrite.ptx.merge import MERGED_NAME, merge_programs
 from warplab.rewrite.ptx.program import Program
 from warplab.rewrite.ptx.syntax import Directive, spell
+from warplab.rewrite.ptx.variables import module_variables
 from warplab.rewrite.signature import parameter_of_type
 from warplab.workload.model import Geometry
 
@@ -28,15 +29,19 @@ class PtxEditor(Editor):
         params, c_types = self._program.entry.params, self._program.kernel.parameter_types
         if c_types is None or len(c_types) != len(params):
             return [_from_declaration(param) for param in params]
-        return [parameter_of_type(name, name, _size_bytes(param)) for name, param in zip(c_types, params, strict=True)]
+        described = zip(c_types, params, self._program.kernel.pointee_bytes, strict=True)
+        return [parameter_of_type(name, name, _size_bytes(param), pointee) for name, param, pointee in described]
 
-    def bind_parameter(self, index: int, value: np.generic) -> None:
+    def variables(self) -> list[Variable]:
+        return module_variables(self._program)
+
+    def bind_parameter(self, index: int, data: bytes) -> None:
         entry = self._program.entry
-        bind_loads(entry, entry.params[index].declared_names[0], value.tobytes())
+        bind_loads(entry, entry.params[index].declared_names[0], data)
 
-    def bind_geometry(self, geometry: Geometry) -> None:
+    def bind_geometry(self, geometry: Geometry, *, with_grid: bool = True) -> None:
         registers, prologue = {}, ""
-        for name, sizes in (("ntid", geometry.block), ("nctaid", geometry.grid)):
+        for name, sizes in [("ntid", geometry.block), *[("nctaid", geometry.grid)] * with_grid]:
             for axis, size in zip("xyz", sizes, strict=True):
                 register = registers[f"%{name}.{axis}"] = f"%warplab_bound_{name}_{axis}"
                 prologue += f".reg .b32 {register}; mov.u32 {register}, {size};"

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from warplab.backends.templates import load_template
+from warplab.rewrite.base import merged_name
 from warplab.rewrite.layout import THREADS_THAT_ALWAYS_FIT, BlockLayout, Share
 from warplab.rewrite.ptx.parser import parse_statements
 from warplab.rewrite.ptx.program import Program, header
@@ -34,9 +35,9 @@ def merge_programs(programs: Sequence[Program], layout: BlockLayout) -> Module:
         program.replace_special_registers(
             _virtual_registers(share, layout.geometry), template.ids(share, layout.geometry)
         )
-        modules.append(_prefixed(program.without_debug_info(), f"part{index}_"))
+        modules.append(_prefixed(program.without_debug_info(), index))
         for item in modules[-1].items:
-            if isinstance(item, Function) and item.name == f"part{index}_{program.entry.name}":
+            if isinstance(item, Function) and item.name == merged_name(index, program.entry.name):
                 next_part = f"$warplab_after_part{index}"
                 merged.params += item.params
                 merged.body += parse_statements(template.dispatch(share, layout.geometry, next_part))
@@ -64,7 +65,7 @@ def _virtual_registers(share: Share, merged: Geometry) -> dict[str, str]:
     return {f"%{name}.{axis}": f"%warplab_{name}_{axis}" for name in names for axis in "xyz"}
 
 
-def _prefixed(module: Module, prefix: str) -> Module:
+def _prefixed(module: Module, part: int) -> Module:
     """Renames what the module defines. External functions such as vprintf keep their names."""
     own = [function.name for function in module.functions]
     for item in module.items:
@@ -72,7 +73,7 @@ def _prefixed(module: Module, prefix: str) -> Module:
             own += item.declared_names
         elif item.is_kernel:
             own += [name for param in item.params for name in param.declared_names]
-    names = {name: prefix + name.lstrip("%") for name in own}
+    names = {name: merged_name(part, name) for name in own}
     items: list[Directive | Function] = []
     for item in module.items:
         if isinstance(item, Directive):

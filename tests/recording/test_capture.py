@@ -1,0 +1,97 @@
+import numpy as np
+import pytest
+import warplab
+import yaml
+from support import saved
+from warplab.backends.opencl_devices import opencl_devices
+from warplab.errors import BadInput, Refusal
+from warplab.experiments import run
+from warplab.experiments.specialize import experiment as specialize
+
+PAIR = np.dtype([("scale", "f4"), ("shift", "f8")], align=True)
+
+
+def check_replay(info, folder, expected):
+    for experiment in (specialize, run):
+        outcome, arrays = saved(experiment.measure, info, folder / "workload.yaml", preset="quick")
+        np.testing.assert_array_equal(arrays["data"].reshape(-1), expected)
+    assert (outcome.tables["run"][0]["reference"], outcome.tables["run"][0]["warning"]) == ("matched", None)
+
+
+def test_the_third_launch_of_a_pyopencl_program(info, tmp_path):
+    if info.api != "opencl":
+        pytest.skip("this is a PyOpenCL program")
+    import pyopencl as cl
+
+    (tmp_path / "headers/inner").mkdir(parents=True)
+    (tmp_path / "headers/inner/pair.h").write_text(
+        '#include "../real.h"\ntypedef struct { real scale; double shift; } Pair;'
+    )
+    (tmp_path / "headers/real.h").write_text("typedef float real;")
+    code = """#include "pair.h"
+    __kernel void advance(__global real *data, __global const real *far, Pair pair, int step,
+                          __local real *tile, __global int *none) {
+        tile[get_local_id(0)] = far[get_global_id(0)];
+        data[get_global_id(0)] = data[get_global_id(0)] * pair.scale + tile[get_local_id(0)] + step * BIG + (none != 0);
+    }"""
+    queue = cl.CommandQueue(cl.Context([opencl_devices()[info.index]]))
+    plain = cl.Program(queue.context, code).build(["-I", str(tmp_path / "headers/inner"), "-DBIG=1000"]).advance
+    kernel = warplab.capture(plain, tmp_path / "captured", launch=2)
+    kernel.set_scalar_arg_dtypes([None, None, None, np.int32, None, None])
+    host = np.arange(2048, dtype=np.float32)
+    data = cl.Buffer(queue.context, cl.mem_flags.COPY_HOST_PTR, hostbuf=host)
+    states = []
+    for step in range(4):
+        assert (tmp_path / "captured").exists() == (step == 3)
+        pair = np.array((2, 0), PAIR)[()]
+        kernel(queue, (64,), (16,), data, data.get_sub_region(4096, 4096), pair, step, cl.LocalMemory(64), None).wait()
+        host[:64] = host[:64] * 2 + host[1024:1088] + 1000 * step
+        states.append(host.copy())
+    cl.enqueue_copy(queue, host, data)
+    np.testing.assert_array_equal(host, states[3])
+    np.testing.assert_array_equal(np.load(tmp_path / "captured/data.npy"), states[1])
+    (tmp_path / "headers").rename(tmp_path / "gone")
+    check_replay(info, tmp_path / "captured", states[2])
+    assert str(tmp_path) not in (tmp_path / "captured/workload.yaml").read_text()
+
+    with pytest.raises(BadInput, match=r"folder: .* is not empty"):
+        warplab.capture(plain, tmp_path / "captured")
+    with pytest.raises(Refusal, match="global_offset"):
+        warplab.capture(plain, tmp_path / "offset")(queue, (16,), None, global_offset=(1,))
+    assert not (tmp_path / "offset").exists()
+
+
+def test_the_second_launch_of_a_cupy_program(info, tmp_path):
+    if info.api != "cuda":
+        pytest.skip("this is a CuPy program")
+    import cupy
+
+    code = """struct Pair { float scale; double shift; };
+    __constant__ float bias[2];
+    template <class T> __global__ void advance(T *data, const T *row, const T *middle, Pair pair, int step) {
+        extern __shared__ float tile[];
+        tile[threadIdx.x] = row[threadIdx.x] + middle[-1];
+        data[threadIdx.x] = data[threadIdx.x] * pair.scale + tile[threadIdx.x] + bias[1] * step;
+    }"""
+    module = cupy.RawModule(code=code, name_expressions=["advance<float>"])
+    kernel = warplab.capture(module.get_function("advance<float>"), tmp_path / "captured", launch=1)
+    cupy.ndarray(2, np.float32, module.get_global("bias")).set(np.array([0, 1000], np.float32))
+    host = np.arange(32, dtype=np.float32)
+    data, other = cupy.asarray(host.reshape(4, 8)), cupy.arange(10, dtype=np.float32)
+    for step in range(2):
+        kernel((1,), (8,), (data, data[2], other[4:], np.array([(2, 0)], PAIR), step), shared_mem=32)
+        host[:8] = host[:8] * 2 + host[16:24] + 3 + 1000 * step
+    np.testing.assert_array_equal(data.get().reshape(-1), host)
+    check_replay(info, tmp_path / "captured", host)
+    assert yaml.safe_load((tmp_path / "captured/workload.yaml").read_text())["kernel"] == "advance<float>"
+
+    plain = cupy.RawKernel(
+        'extern "C" __global__ void twice(float *data, float f) { data[threadIdx.x] *= f; }', "twice"
+    )
+    warplab.capture(plain, tmp_path / "plain")((1,), (32,), (data, np.float32(2)))
+    check_replay(info, tmp_path / "plain", 2 * host)
+
+
+def test_only_a_kernel_can_be_captured(tmp_path):
+    with pytest.raises(BadInput, match=r"takes a cupy\.RawKernel or a pyopencl\.Kernel, not a str"):
+        warplab.capture("kernel", tmp_path)

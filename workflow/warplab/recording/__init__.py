@@ -1,0 +1,1 @@
+"""Records a launch of a running CuPy or PyOpenCL program as a workload."""
