@@ -54,7 +54,7 @@ class OpenCLDevice(Device):
     def __init__(self, info: DeviceInfo, before_open: Callable[[], None]) -> None:
         super().__init__(info, before_open)
         self._programs: dict[tuple[str, Source], Any] = {}
-        self._kernels: dict[Kernel, Any] = {}
+        self._kernels: dict[tuple[Kernel, tuple[bool, ...]], Any] = {}
         self._lanes: list[Any] = []
         self._samplers: dict[Sampling, Any] = {}
 
@@ -77,15 +77,15 @@ class OpenCLDevice(Device):
         return Kernel(read_text(source.path), source.kernel, source)
 
     def build(self, kernel: Kernel) -> None:
-        if kernel in self._kernels:
-            return
+        names = self._program(kernel).get_info(cl.program_info.KERNEL_NAMES).split(";")
+        if kernel.name not in names:
+            raise BadKey(f"kernel: {kernel.source.path} has no '{kernel.name}'{suggestion(kernel.name, names)}")
+
+    def _program(self, kernel: Kernel) -> Any:
         key = (kernel.code, replace(kernel.source, kernel=""))
         if key not in self._programs:
             self._programs[key] = self._build_program(kernel)
-        names = self._programs[key].get_info(cl.program_info.KERNEL_NAMES).split(";")
-        if kernel.name not in names:
-            raise BadKey(f"kernel: {kernel.source.path} has no '{kernel.name}'{suggestion(kernel.name, names)}")
-        self._kernels[kernel] = cl.Kernel(self._programs[key], kernel.name)
+        return self._programs[key]
 
     def _build_program(self, kernel: Kernel) -> Any:
         source = kernel.source
@@ -196,13 +196,18 @@ class OpenCLDevice(Device):
     def _enqueue(
         self, launch: Launch, buffers: Mapping[str, Buffer], queue: Any, after: list[Any] | None = None
     ) -> Any:
-        self.build(launch.kernel)
-        kernel, geometry = self._kernels[launch.kernel], launch.geometry
+        values = [self._value(arg, buffers) for arg in launch.args]
+        # On NVIDIA's driver, an argument that has been a pointer into shared virtual memory takes no buffer again.
+        key = (launch.kernel, tuple(isinstance(value, cl.SVM) for value in values))
+        if key not in self._kernels:
+            self.build(launch.kernel)
+            self._kernels[key] = cl.Kernel(self._program(launch.kernel), launch.kernel.name)
+        kernel, geometry = self._kernels[key], launch.geometry
         if kernel.num_args != len(launch.args):
             raise BadKey(f"args: {launch.kernel.name} takes {kernel.num_args} arguments, not {len(launch.args)}")
         for index, arg in enumerate(launch.args):
             try:
-                kernel.set_arg(index, self._value(arg, buffers))
+                kernel.set_arg(index, values[index])
             except cl.Error as error:
                 raise BadKey(f"args[{index}] ({arg.name}): does not suit the kernel: {error}") from None
         block = geometry.block[: geometry.dimensions]

@@ -1,12 +1,12 @@
 """Sets up the unmodified kernel, checked against the workload's reference."""
 
-from dataclasses import replace
 
 from warplab.backends.base import Device, Plan
 from warplab.errors import WrongResult
 from warplab.experiments.task import Task
 from warplab.measure.bench import Bench, fits_on_host
 from warplab.measure.compare import difference
+from warplab.measure.spool import spooled
 from warplab.results.files import write_arrays
 from warplab.workload.model import Array, Workload
 from warplab.workload.scripts import reference_outputs
@@ -14,7 +14,7 @@ from warplab.workload.scripts import reference_outputs
 
 def checked_bench(task: Task, device: Device, workload: Workload, plan: Plan) -> Bench:
     """Raises WrongResult unless the arrays that the reference returns match."""
-    arrays, expected = _inputs_and_expected(workload, keep_inputs=fits_on_host(workload.arrays, device))
+    arrays, expected = _inputs_and_expected(workload, are_small=fits_on_host(workload.arrays, device))
     bench = Bench(device, plan, arrays, task.settings)
     if task.save:
         write_arrays(task.save, bench.outputs(plan))
@@ -27,12 +27,10 @@ def checked_bench(task: Task, device: Device, workload: Workload, plan: Plan) ->
     return bench
 
 
-def _inputs_and_expected(workload: Workload, keep_inputs: bool) -> tuple[dict[str, Array], dict[str, Array]]:
-    """Large inputs are dropped after the reference has read them, and made again a chunk at a time."""
+def _inputs_and_expected(workload: Workload, are_small: bool) -> tuple[dict[str, Array], dict[str, Array]]:
+    """The reference gets copies of its own. Large inputs are made again, and their outputs wait in files."""
     if workload.reference is None:
         return dict(workload.arrays), {}
-    inputs = {name: array.make() for name, array in workload.arrays.items()}
-    kept = {
-        name: replace(workload.arrays[name], chunks=Array.of(inputs[name]).chunks) for name in inputs if keep_inputs
-    }
-    return {**workload.arrays, **kept}, reference_outputs(workload, inputs)
+    arrays = {name: array.held() if are_small else array for name, array in workload.arrays.items()}
+    expected = reference_outputs(workload, {name: array.make() for name, array in arrays.items()})
+    return arrays, expected if are_small else {name: spooled(array) for name, array in expected.items()}

@@ -1,14 +1,12 @@
 """A workload's arrays on the device, with the copies that undo and check a launch."""
 
-import os
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import IO
 
 import numpy as np
 
 from warplab.backends.base import Buffer, Device, DeviceInfo, Launch
-from warplab.errors import BadKey, WarplabError
+from warplab.errors import BadKey
+from warplab.measure.spool import spooled
 from warplab.measure.utilities import WORD_BYTES, Utilities, padded
 from warplab.workload.model import Array, Pointer, chunk_ranges
 
@@ -62,7 +60,7 @@ class DeviceArrays:
         self._in_files = in_files
         self._pointers = {arg for launch in launches for arg in launch.args if isinstance(arg, Pointer)}
         self._layouts: dict[str, tuple[np.dtype, tuple[int, ...], int]] = {}
-        self._files: dict[str, IO[bytes]] = {}
+        self._files: dict[str, Array] = {}
         self.buffers: dict[str, Buffer] = {FLAG: device.allocate(WORD_BYTES)}
 
     def add(self, name: str, contents: Array) -> None:
@@ -90,21 +88,10 @@ class DeviceArrays:
     def snapshot(self, copy: str, names: Iterable[str]) -> None:
         for name in names:
             if self._in_files:
-                self._files[copy + name] = self._to_file(name)
+                self._files[copy + name] = spooled(self.array(name))
             else:
                 self.buffers[copy + name] = self._allocate_like(name)
                 self._device.copy(self.buffers[copy + name], self.buffers[name], self._layouts[name][2])
-
-    def _to_file(self, name: str) -> IO[bytes]:
-        try:
-            file = tempfile.TemporaryFile()  # noqa: SIM115  (it lives as long as the buffers do)
-            file.writelines(chunk.view(np.uint8).data for chunk in self.array(name).chunks())
-            file.flush()
-        except OSError as error:
-            raise WarplabError(
-                f"cannot keep a copy of '{name}' in {tempfile.gettempdir()}; set TMPDIR: {error}"
-            ) from None
-        return file
 
     def restore(self, names: Iterable[str]) -> None:
         for name in names:
@@ -126,17 +113,14 @@ class DeviceArrays:
 
     def array(self, name: str, copy: str = "") -> Array:
         """Its chunks are fetched as they are read, and show the buffer as it is then."""
+        if copy + name in self._files:
+            return self._files[copy + name]
         dtype, shape, _ = self._layouts[name]
 
         def chunks() -> Iterator[np.ndarray]:
             for part in chunk_ranges(int(np.prod(shape)), dtype):
                 chunk = np.empty(len(part), dtype)
-                if copy + name in self._files:
-                    os.preadv(
-                        self._files[copy + name].fileno(), [chunk.view(np.uint8).data], part.start * dtype.itemsize
-                    )
-                else:
-                    self._device.download(self.buffers[copy + name], chunk, part.start * dtype.itemsize)
+                self._device.download(self.buffers[copy + name], chunk, part.start * dtype.itemsize)
                 yield chunk
 
         return Array(dtype, shape, chunks)

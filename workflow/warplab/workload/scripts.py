@@ -49,9 +49,7 @@ def reference_outputs(workload: Workload, inputs: Mapping[str, np.ndarray]) -> d
     assert workload.reference is not None
     steps = reversed(workload.steps)
     values: dict[str, Any] = {arg.name: arg.value for step in steps for arg in step.args if isinstance(arg, Scalar)}
-    for name, array in inputs.items():
-        values[name] = array.view()
-        values[name].flags.writeable = False
+    values |= inputs
     outputs = call_script(workload.reference, "reference", values, dict(workload.params))
     if not outputs:
         raise BadInput(f"{workload.reference}: 'reference' returned no array, so it checks nothing")
