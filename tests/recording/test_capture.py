@@ -29,7 +29,7 @@ def test_the_third_launch_of_a_pyopencl_program(info, tmp_path):
     )
     (tmp_path / "headers/real.h").write_text("typedef float real;")
     code = """#include "pair.h"
-    __kernel void advance(__global real *data, __global const real *far, Pair pair, int step,
+    __kernel void advance(__global real *data, __global const real *far, Pair pair, float step,
                           __local real *tile, __global int *none) {
         tile[get_local_id(0)] = far[get_global_id(0)];
         data[get_global_id(0)] = data[get_global_id(0)] * pair.scale + tile[get_local_id(0)] + step * BIG + (none != 0);
@@ -37,14 +37,16 @@ def test_the_third_launch_of_a_pyopencl_program(info, tmp_path):
     queue = cl.CommandQueue(cl.Context([opencl_devices()[info.index]]))
     plain = cl.Program(queue.context, code).build(["-I", str(tmp_path / "headers/inner"), "-DBIG=1000"]).advance
     kernel = warplab.capture(plain, tmp_path / "captured", launch=2)
-    kernel.set_scalar_arg_dtypes([None, None, None, np.int32, None, None])
+    kernel.set_scalar_arg_dtypes([None, None, None, np.float32, None, None])
     host = np.arange(2048, dtype=np.float32)
     data = cl.Buffer(queue.context, cl.mem_flags.COPY_HOST_PTR, hostbuf=host)
     states = []
     for step in range(4):
         assert (tmp_path / "captured").exists() == (step == 3)
         pair = np.array((2, 0), PAIR)[()]
-        kernel(queue, (64,), (16,), data, data.get_sub_region(4096, 4096), pair, step, cl.LocalMemory(64), None).wait()
+        kernel(
+            queue, (64,), (16,), data, data.get_sub_region(4096, 4096), pair, np.int64(step), cl.LocalMemory(64), None
+        ).wait()
         host[:64] = host[:64] * 2 + host[1024:1088] + 1000 * step
         states.append(host.copy())
     cl.enqueue_copy(queue, host, data)

@@ -66,7 +66,7 @@ def test_a_cpu_gets_the_quick_preset_every_core_and_the_users_own_workloads(stud
 
 def test_a_device_file_reaches_the_job(study, tmp_path):
     (tmp_path / "config/devices/old.yaml").write_text(
-        "match: v100\nparams: {saxpy: {n: 1e3}}\noptions: {cuda: [--use_fast_math]}\nmeasure: {flush_bytes: 12 MiB}"
+        "match: v100\nparams: {saxpy: {n: 1000}}\noptions: {cuda: [--use_fast_math]}\nmeasure: {flush_bytes: 12 MiB}"
     )
     task = study(GPUS, devices=["old"], seed=5).job("old-cuda", "run", "saxpy").task
     assert (task.device.index, task.subjects[0].params, task.compiler_options) == (1, {"n": 1000}, ("--use_fast_math",))

@@ -30,6 +30,7 @@ def test_random_arithmetic(tree):
 )
 def test_sizes(text, value):
     assert evaluate_integer(text, {}) == value
+    assert isinstance(evaluate(text, {}), int) == ("/" not in text)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import yaml
 from support import ROOT, array, load, load_cuda, saved, scalar, task_for, write_workload
-from warplab.errors import BadInput, Refusal
+from warplab.errors import BadInput, Refusal, WrongResult
 from warplab.experiments import run
 from warplab.experiments.fuse import experiment as fuse
 from warplab.experiments.specialize import experiment as specialize
@@ -213,7 +213,7 @@ __global__ void first(float *out) {
 __global__ void second(float *out) { out[threadIdx.x] += tickets * 1000 + total[1] * 10000; }
 """
 SET = [
-    array("filter::weights", "float32", 4, fill="arange"),
+    scalar("filter::weights", "float32", [0, 1, 2, 3]),
     scalar("offset", "int32", 10),
     array("total", "float32", 2, fill=3),
 ]
@@ -236,6 +236,8 @@ def test_symbols_are_set_restored_and_shared_by_a_sequence(info, tmp_path):
     [
         (SET[1:], r"symbols: first reads the __constant__ 'filter::weights' \(32 bytes\), which nothing sets"),
         ([*SET, scalar("ticket", "int32", 0)], "symbols: the source has no variable 'ticket'; did you mean 'tickets'"),
+        ([*SET[::2], scalar("offset", "float32", 1)], "symbols: 'offset' holds float32, but the compiler makes it one"),
+        ([*SET[::2], scalar("offset", "int16", 1)], "symbols: 'offset' has 2 bytes, but the compiler makes it 4"),
         ([*SET[:2], array("total", "float32", 3)], "symbols: 'total' has 12 bytes, but the compiler makes it 8"),
     ],
 )
@@ -399,3 +401,48 @@ def test_an_array_past_2_to_the_31_elements(info):
         pytest.skip("this takes minutes on a CPU; benchmarks/host_memory.py runs it there")
     (row,) = run.measure(task_for(info, ROOT / "benchmarks/large_array")).tables["run"]
     assert (row["reference"], row["warning"]) == ("matched", None)
+
+
+def test_one_file_and_one_reference_of_three_lanes_serve_both_languages(info, tmp_path):
+    np.save(tmp_path / "v.npy", np.arange(6, dtype=np.float32).reshape(2, 3))
+    (tmp_path / "ref.py").write_text("def reference(x, p):\n    return {'v': x['v'][:, 2::-1]}")
+    padding = either(info, cuda="", opencl="((GLOBAL float *)v)[3] = 9;")
+    code = f"""
+    KERNEL k(GLOBAL float3 *v, GLOBAL float3 *end) {{
+        for (GLOBAL float3 *p = v; p != end; p++) {{ float x = (*p).x; (*p).x = (*p).z; (*p).z = x; }} {padding}
+    }}"""
+    args = [{"name": "v", "dtype": "float3", "file": "v.npy"}, {"name": "end", "view": {"of": "v", "offset": 2}}]
+    path = write_workload(tmp_path, code, info.api, dialect=True, args=args, reference="ref.py")
+    assert saved(run.measure, info, path)[1]["v"][:, :3].tolist() == [[2, 1, 0], [5, 4, 3]]
+
+
+def test_an_unordered_output_is_compared_row_by_row(info, tmp_path):
+    code = """
+    KERNEL k(GLOBAL int *queue, GLOBAL int *count) {
+        int slot = 2 * ATOMIC_ADD(count, 1);
+        queue[slot] = GLOBAL_ID(0);
+        queue[slot + 1] = 7 - GLOBAL_ID(0);
+    }"""
+    args = [array("queue", "int32", 8, 2, compare="unordered"), array("count", "int32", 1, compare=False)]
+    path = write_workload(tmp_path, code, info.api, dialect=True, grid=[8], args=args, reference="ref.py")
+    reference = "def reference(x, p):\n    return {{'queue': [[7 - i, {}] for i in range(8)]}}"
+    (tmp_path / "ref.py").write_text(reference.format("i"))
+    assert run.measure(task_for(info, path)).tables["run"][0]["reference"] == "matched"
+    (tmp_path / "ref.py").write_text(reference.format("7 - i"))
+    with pytest.raises(WrongResult, match="'queue' does not match"):
+        run.measure(task_for(info, path))
+
+
+@pytest.mark.parametrize(
+    ("c_type", "given"),
+    [("float3", array("a", "float32", 4, 3)), ("int", array("a", "bool", 4)), ("float", array("a", "S", 4))],
+)
+def test_an_array_that_would_be_read_as_garbage(cpu, tmp_path, c_type, given):
+    code = f"__kernel void k(__global {c_type} *a) {{}}"
+    with pytest.raises(BadInput, match="args: 'a' is an array of"):
+        load(cpu, write_workload(tmp_path, code, args=[given], structs={"S": {"tag": "int8", "x": "float32"}}))
+
+
+def test_a_variable_reached_through_anothers_initializer_is_restored(tmp_path):
+    code = "__device__ int cells[4];\n__device__ int *pointer = cells;\n__global__ void k() { ++pointer[0]; }"
+    assert [symbol.name for symbol in load_cuda(write_workload(tmp_path, code, "cuda"))[2].symbols] == ["cells"]

@@ -15,7 +15,7 @@ EXAMPLE = """\
 # Größe: 64
 source: gemm.cl
 kernel: gemm
-defines: {TILE: 16, HALF: n / 2, REAL: float, ALPHA: 0.5f, MIX: 0x9E3779B9, THIRD: 1 / n}
+defines: {TILE: 16, HALF: n / 2, REAL: float, ALPHA: 0.5f, MIX: 0x9E3779B9, THIRD: 1.0 / n, TEN: on, PAGE: 4 KiB}
 params: {n: 64, on: 1e1}
 cpu_params: {n: 32}
 global: [ceil_div(n, 1) + 1, n]
@@ -58,6 +58,8 @@ def test_every_form_of_argument_however_the_file_was_saved(example, encoding, ne
         "ALPHA": "0.5f",
         "MIX": "0x9E3779B9",
         "THIRD": "0.015625",
+        "TEN": "10",
+        "PAGE": "4096",
     }
     assert workload.steps[0].args == (
         Pointer("a", "a"),
@@ -149,7 +151,7 @@ def test_the_files_that_a_language_uses(example):
         ("fill: random", "fill: zeroes", "unknown fill 'zeroes'; did you mean 'zeros'?"),
         ("n + on", "2**31", "args[4] (n): 2147483648 does not fit in int32"),
         ("n + on", "1.5", "1.5 is not a whole number"),
-        ("offset: 32", "offset: n * n", "view.offset: 4096 is outside 'a'"),
+        ("offset: 32", "offset: n * n + 1", "view.offset: 4097 is outside 'a'"),
         ("of: a", "of: aa", "'aa' is not an array; did you mean 'a'?"),
         ("file: b.npy", "file: b.npy, dtype: float32", "dtype says float32, but the array holds int16"),
         ("file: b.npy", "file: gemm.cl", "is not a .npy or .npz file"),

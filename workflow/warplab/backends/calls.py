@@ -26,8 +26,8 @@ class Address:
     dtype: np.dtype | None = None
 
 
-# A Python number is one that the API converts to the parameter's type; None is a null pointer.
-CallArgument = Address | bytes | int | float | LocalMemory | None
+# A number is one that the API may convert to the parameter's type; None is a null pointer.
+CallArgument = Address | bytes | int | float | np.number | LocalMemory | None
 
 
 @dataclass(frozen=True)

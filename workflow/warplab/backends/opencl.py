@@ -110,6 +110,8 @@ class OpenCLDevice(Device):
 
     def allocate(self, nbytes: int, view_offsets: Sequence[int] = ()) -> Buffer:
         with _faults():
+            # A view may point just past the end.
+            nbytes = max([nbytes, *(offset + 1 for offset in view_offsets)])
             alignment = self._device.mem_base_addr_align // 8
             if all(offset % alignment == 0 for offset in view_offsets):
                 buffer = cl.Buffer(self._context, cl.mem_flags.READ_WRITE, nbytes)

@@ -62,7 +62,7 @@ def _geometry(
 
 
 def _argument(index: int, arg: Any, queue: Any, roots: dict[int, Allocation]) -> CallArgument:
-    if arg is None or type(arg) in (bool, int, float):
+    if arg is None or isinstance(arg, int | float | np.integer | np.floating):
         return arg
     if isinstance(arg, np.generic | np.ndarray | bytes):
         return arg if isinstance(arg, bytes) else arg.tobytes()

@@ -1,11 +1,9 @@
 """Sets up the unmodified kernel, checked against the workload's reference."""
 
-
 from warplab.backends.base import Device, Plan
 from warplab.errors import WrongResult
 from warplab.experiments.task import Task
 from warplab.measure.bench import Bench, fits_on_host
-from warplab.measure.compare import difference
 from warplab.measure.spool import spooled
 from warplab.results.files import write_arrays
 from warplab.workload.model import Array, Workload
@@ -19,7 +17,7 @@ def checked_bench(task: Task, device: Device, workload: Workload, plan: Plan) ->
     if task.save:
         write_arrays(task.save, bench.outputs(plan))
     for name, values in expected.items():
-        if found := difference(bench.memory.array(name), values, bench.tolerances(name, values)):
+        if found := bench.difference_from(name, values):
             raise WrongResult(f"'{name}' does not match {workload.reference}: {found.description}")
     unchecked = [name for name in bench.written if name not in expected and arrays[name].is_compared]
     if expected:

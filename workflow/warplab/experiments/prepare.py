@@ -11,6 +11,7 @@ from warplab.measure.memory import check_fits
 from warplab.rewrite.base import Parameter, Variable
 from warplab.rewrite.editors import open_editor
 from warplab.rewrite.signature import check_arguments
+from warplab.workload.dtypes import is_float
 from warplab.workload.file import WorkloadFile
 from warplab.workload.load import load_workload
 from warplab.workload.model import Array, Source, Workload
@@ -80,11 +81,23 @@ def _symbol(variable: Variable, kernel: Kernel, workload: Workload, arrays: dict
 
 
 def _declared_symbol(variable: Variable, arrays: Mapping[str, Array]) -> Symbol:
-    nbytes = arrays[variable.label].nbytes
-    # The start of a constant may be set alone, as with cudaMemcpyToSymbol; what a kernel may write is restored whole.
-    if nbytes > variable.nbytes or (nbytes < variable.nbytes and not variable.is_constant):
-        raise BadKey(f"symbols: '{variable.label}' has {nbytes} bytes, but the compiler makes it {variable.nbytes}")
-    return Symbol(variable.name, variable.label, nbytes, variable.is_constant)
+    array, label = arrays[variable.label], variable.label
+    element_bytes = array.dtype.itemsize * array.lanes
+    # The start of a constant array may be set alone, as with cudaMemcpyToSymbol. What may be written is restored whole.
+    is_start = variable.is_constant and array.size > array.lanes and array.nbytes < variable.nbytes
+    is_start &= variable.nbytes % element_bytes == 0 and element_bytes >= variable.alignment
+    if array.nbytes != variable.nbytes and not is_start:
+        raise BadKey(f"symbols: '{label}' has {array.nbytes} bytes, but the compiler makes it {variable.nbytes}")
+    # PTX keeps the type of a single number; anything else is bytes there.
+    own = variable.initial
+    if (
+        own is not None
+        and own.size == 1
+        and own.itemsize > 2
+        and (array.size > 1 or is_float(array.dtype) != is_float(own.dtype))
+    ):
+        raise BadKey(f"symbols: '{label}' holds {array.dtype}, but the compiler makes it one {own.dtype}")
+    return Symbol(variable.name, label, array.nbytes, variable.is_constant)
 
 
 @contextmanager

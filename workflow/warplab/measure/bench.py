@@ -2,12 +2,10 @@
 
 from collections.abc import Mapping
 
-import numpy as np
-
 from warplab.backends.base import Device, Plan
 from warplab.errors import Refusal, WrongResult
 from warplab.measure import compare
-from warplab.measure.compare import EXACT, Tolerances, difference
+from warplab.measure.compare import EXACT, Difference, Tolerances, difference, in_sorted_order, without_padding_lane
 from warplab.measure.memory import EXPECTED, FLAG, INITIAL, DeviceArrays, check_fits, needs_files, total_bytes
 from warplab.measure.settings import Settings
 from warplab.measure.timing import Samples, Timer
@@ -51,7 +49,8 @@ class Bench:
             for name, array in arrays.items()
             if array.tolerance
         }
-        self._unordered: set[str] = set()
+        self._unordered = {name for name, array in arrays.items() if array.is_unordered}
+        self._padded = {name for name, array in arrays.items() if array.has_padding_lane}
         self._unrepeatable: list[str] = []
         self._verified = {original}
         self._needs_restoring: list[str] = []
@@ -70,7 +69,7 @@ class Bench:
     def can_verify(self) -> bool:
         return not self._unrepeatable
 
-    def tolerances(self, name: str, expected: Array) -> Tolerances:
+    def _tolerances_for(self, name: str, expected: Array) -> Tolerances:
         return self._tolerances.get(name) or compare.default_tolerances(expected, self.memory.array(name, INITIAL))
 
     def launch(self, plan: Plan) -> None:
@@ -96,7 +95,7 @@ class Bench:
         if not self.can_verify:
             raise Refusal(
                 f"the original gives another result each time in '{self._unrepeatable[0]}', so no rewrite of it can be "
-                "checked; give that array a `tolerance`, or `compare: false` if it is scratch space"
+                "checked; give that array a `tolerance`, `compare: unordered`, or `compare: false`"
             )
         self.launch(plan)
         for name in self._compared:
@@ -113,11 +112,17 @@ class Bench:
             self._compare(name, expected[name])
 
     def _compare(self, name: str, expected: Array) -> None:
-        actual, tolerances = self.memory.array(name), self.tolerances(name, expected)
-        if name in self._unordered:
-            actual, expected = _sorted(actual), _sorted(expected)
-        if found := difference(actual, expected, tolerances):
+        if found := self.difference_from(name, expected):
             raise WrongResult(f"'{name}' is not what the original kernel gives: {found.description}")
+
+    def difference_from(self, name: str, expected: Array) -> Difference | None:
+        """Of the array as the last launch left it."""
+        actual, tolerances = self._comparable(name, self.memory.array(name)), self._tolerances_for(name, expected)
+        return difference(actual, self._comparable(name, expected), tolerances)
+
+    def _comparable(self, name: str, array: Array) -> Array:
+        array = without_padding_lane(array) if name in self._padded else array
+        return in_sorted_order(array) if name in self._unordered else array
 
     def time(self, plans: Mapping[str, Plan], max_rounds: int | None = None, *, by_kernel: bool = False) -> Samples:
         """`by_kernel` gives a series `PLAN: KERNEL` for the launches of each kernel together, and none for a plan."""
@@ -137,12 +142,14 @@ class Bench:
         if not self.memory.differs_from(EXPECTED, name):
             return
         second, first = self.memory.array(name), self.memory.array(name, EXPECTED)
-        noise, tolerances = difference(second, first, EXACT), self.tolerances(name, first)
+        tolerances = self._tolerances_for(name, first)
+        second, first = self._comparable(name, second), self._comparable(name, first)
+        noise = difference(second, first, EXACT)
         if noise is None or (name in self._tolerances and not difference(second, first, tolerances)):
             return
-        sizes = compare.typical_sizes(first, self.memory.array(name, INITIAL))
+        sizes = compare.typical_sizes(self.memory.array(name, EXPECTED), self.memory.array(name, INITIAL))
         rounding = {path: Tolerance(0.0, _MAX_RELATIVE_NOISE * size) for path, size in sizes.items()}
-        if self._fits_on_host and not difference(_sorted(second), _sorted(first), EXACT):
+        if self._fits_on_host and not difference(in_sorted_order(second), in_sorted_order(first), EXACT):
             self._unordered.add(name)
             self.warnings.append(f"the order of '{name}' changes between runs, so it is compared sorted")
         elif not difference(second, first, rounding):
@@ -162,7 +169,3 @@ class Bench:
         for name in outputs:
             if not compare.is_informative(self.memory.array(name, EXPECTED)):
                 self.warnings.append(f"'{name}' ends as all zero or NaN, so comparing it proves nothing")
-
-
-def _sorted(array: Array) -> Array:
-    return Array.of(np.sort(array.make(), axis=None))

@@ -1,7 +1,7 @@
 """Compares an output with what it should be, a chunk at a time."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -101,3 +101,19 @@ def _mismatches(got: np.ndarray, want: np.ndarray, tolerance: Tolerance) -> tupl
 def is_informative(output: Array) -> bool:
     """False if all zero or NaN: almost any kernel, right or wrong, can produce that."""
     return any(np.any((field != 0) & (field == field)) for chunk in output.chunks() for _, field in fields_of(chunk))
+
+
+def in_sorted_order(array: Array) -> Array:
+    """Sorted along the first axis, so that a row, a vector or a struct stays in one piece."""
+    rows = np.atleast_1d(np.squeeze(array.make()))
+    columns = [column for _, field in fields_of(rows) for column in field.reshape(len(rows), -1).T]
+    return Array.of(rows[np.lexsort(columns[::-1])])
+
+
+def without_padding_lane(array: Array) -> Array:
+    def chunks() -> Iterator[np.ndarray]:
+        for chunk in map(np.copy, array.chunks()):
+            chunk[3::4] = 0
+            yield chunk
+
+    return replace(array, chunks=chunks)

@@ -91,7 +91,7 @@ class Recording:
             return {"name": name, "value": None}
         if parameter.kind == "pointer":
             raise BadInput(f"'{name}' is a bare address, whose extent is unknown; pass the array itself")
-        data = arg if isinstance(arg, bytes) else np.array(arg, parameter.dtype).tobytes()
+        data = arg if isinstance(arg, bytes) else _as_passed(arg, parameter)
         # The kernel reads as many bytes as its parameter has.
         data = data[: parameter.nbytes].ljust(parameter.nbytes or 0, b"\0")
         values = np.frombuffer(data, parameter.dtype or _BYTE)
@@ -121,6 +121,14 @@ class Recording:
             yaml.safe_dump(self._keys, sort_keys=False, default_flow_style=None, width=120), encoding="utf-8"
         )
         return path
+
+
+def _as_passed(number: Any, parameter: Parameter) -> bytes:
+    """A half travels as the bits of a `ushort`; any other number is converted, as after `set_scalar_arg_dtypes`."""
+    value = np.asarray(number)
+    return (
+        value if value.dtype == np.float16 and parameter.nbytes == 2 else value.astype(parameter.dtype or value.dtype)
+    ).tobytes()
 
 
 def _storable(data: np.ndarray, dtype: np.dtype, shape: tuple[int, ...]) -> np.ndarray:

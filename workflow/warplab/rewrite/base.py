@@ -42,6 +42,7 @@ class Variable:
     name: str
     label: str
     nbytes: int
+    alignment: int
     is_constant: bool
     is_used: bool
     has_initializer: bool

@@ -8,7 +8,7 @@ import numpy as np
 from warplab.errors import BadKey
 from warplab.rewrite.base import Parameter
 from warplab.workload.arrays import describe
-from warplab.workload.dtypes import DTYPES, is_float
+from warplab.workload.dtypes import DTYPES, fields_of, is_float
 from warplab.workload.model import Argument, Array, Image, LocalMemory, Pointer, Sampler, Scalar
 
 _QUALIFIER = re.compile(r"\b(const|volatile|restrict|__restrict|__private|__global|__local|__constant|__generic)\b")
@@ -91,6 +91,8 @@ def _size_mismatch(parameter: Parameter, array: Array) -> str | None:
     element_bytes = array.dtype.itemsize * array.lanes
     if array.dtype.names is not None or (array.lanes > 1 and parameter.dtype is not None):
         return None if element_bytes == parameter.pointee_bytes else f"an array of elements of {element_bytes} bytes"
+    if parameter.dtype == array.dtype and array.shape[-1] == 3 and parameter.pointee_bytes == 4 * array.dtype.itemsize:
+        return f"an array of rows of {3 * array.dtype.itemsize} bytes"
     return f"an array of {array.nbytes} bytes" if array.nbytes % parameter.pointee_bytes else None
 
 
@@ -102,11 +104,16 @@ def _same_class(given: np.dtype, declared: np.dtype | None) -> bool:
 
 
 def _may_point_to(declared: np.dtype | None, given: np.dtype) -> bool:
-    if declared is None or given.names is not None:
+    if declared is None:
         return True
+    if given.names is not None:
+        return all(
+            _may_point_to(declared, field.dtype) and (declared.itemsize == 1 or field.itemsize > 1)
+            for _, field in fields_of(np.zeros(0, given))
+        )
     if given.kind == "c":
         given = np.finfo(given).dtype
     # Bytes may stand for anything.
-    if 1 in (declared.itemsize, given.itemsize):
+    if any(dtype.itemsize == 1 and dtype.kind != "b" for dtype in (declared, given)):
         return True
     return _same_class(given, declared) and given.itemsize == declared.itemsize

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from warplab.workload.arrays import as_declared, fits_shape, read_array_file
+from warplab.workload.arrays import as_declared, fits_shape, read_array_file, with_padding_lane
 from warplab.workload.dtypes import is_float
 from warplab.workload.expressions import Number, evaluate_integer
 from warplab.workload.file import WorkloadFile
@@ -46,6 +46,8 @@ class Arguments:
 
     def declare(self, spec: ArgumentSpec) -> None:
         if spec.name not in self._declared:
+            if spec.shared and any(array.shared_name == spec.shared for array in self.arrays.values()):
+                raise ValueError(f"shared: '{spec.shared}' is given twice; within a workload, use `view`")
             self.arrays[spec.name] = self._array(spec)
         elif self._declared[spec.name] is not spec:
             raise ValueError(f"the array '{spec.name}' is declared twice; to pass it again, write only its name")
@@ -56,7 +58,7 @@ class Arguments:
         lane_axis = layout.lane_axis if layout else ()
         shape = (*positive(spec.shape, self._params, "shape"), *lane_axis) if spec.shape is not None else None
         if spec.value is not None and layout:
-            array = Array.of(self._layouts(self._params).value(layout, spec.value))
+            array = Array.of(self._layouts(self._params).value(layout, spec.value, may_be_array=True))
         elif spec.file is not None or spec.fill == "generated":
             array = self._given(spec, layout, shape)
         elif spec.fill is not None and layout and shape is not None:
@@ -65,8 +67,12 @@ class Arguments:
         else:
             raise ValueError(f"'{spec.name}' needs one of the keys fill, file, value")
         tolerance = Tolerance(spec.tolerance.rtol, spec.tolerance.atol) if spec.tolerance else None
-        lanes = layout.lanes if layout else 1
-        return replace(array, tolerance=tolerance, is_compared=spec.compare, lanes=lanes, shared_name=spec.shared)
+        if layout:
+            array = replace(array, lanes=layout.lanes, has_padding_lane=layout.has_padding_lane)
+        is_compared, is_unordered = spec.compare != "false", spec.compare == "unordered"
+        return replace(
+            array, tolerance=tolerance, is_compared=is_compared, is_unordered=is_unordered, shared_name=spec.shared
+        )
 
     def _given(self, spec: ArgumentSpec, layout: Layout | None, shape: tuple[int, ...] | None) -> Array:
         if spec.file is not None:
@@ -75,6 +81,8 @@ class Arguments:
             given = Array.of(self._generated[spec.name])
         else:
             raise ValueError(f"no generator returned an array '{spec.name}'{suggestion(spec.name, self._generated)}")
+        if layout and layout.has_padding_lane:
+            given = with_padding_lane(given)
         if shape is not None and not fits_shape(given.shape, shape):
             raise ValueError(f"shape says {list(shape)}, but the array has {list(given.shape)}")
         if shape is None and layout and layout.lanes > 1 and given.shape[-1:] != layout.lane_axis:
@@ -94,7 +102,7 @@ class Arguments:
         if spec.view is not None:
             parent = self._buffer(spec.view.of, "view.of")
             offset_bytes = evaluate_integer(spec.view.offset, params) * parent.dtype.itemsize * parent.lanes
-            if not 0 <= offset_bytes < parent.nbytes:
+            if not 0 <= offset_bytes <= parent.nbytes:
                 offset = evaluate_integer(spec.view.offset, params)
                 raise ValueError(f"view.offset: {offset} is outside '{spec.view.of}', of shape {list(parent.shape)}")
             return Pointer(spec.name, spec.view.of, offset_bytes)
@@ -113,7 +121,9 @@ class Arguments:
 
     def _buffer(self, name: str, key: str) -> Array:
         if name not in self.arrays:
-            raise ValueError(f"{key}: '{name}' is not an array{suggestion(name, self.arrays)}")
+            raise ValueError(
+                f"{key}: '{name}' is not an array{suggestion(name, self.arrays) or '; declare it under `arrays`'}"
+            )
         if self._declared[name].image is not None and key != "use":
             raise ValueError(f"{key}: '{name}' is an image, and no pointer can reach it")
         return self.arrays[name]

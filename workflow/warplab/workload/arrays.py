@@ -117,3 +117,10 @@ def fits_shape(given: tuple[int, ...], wanted: tuple[int, ...]) -> bool:
     """Axes may be joined or split, but (2, 3) is not (3, 2)."""
     joints = [set(accumulate(shape, operator.mul, initial=1)) for shape in (given, wanted)]
     return math.prod(given) == math.prod(wanted) and (joints[0] <= joints[1] or joints[1] <= joints[0])
+
+
+def with_padding_lane(given: Array) -> Array:
+    """Vectors of three as OpenCL stores them. Any other array stays as it is."""
+    if given.shape[-1:] != (3,):
+        return given
+    return Array.of(np.pad(given.make(), [(0, 0)] * (len(given.shape) - 1) + [(0, 1)]))

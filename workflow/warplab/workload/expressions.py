@@ -16,12 +16,13 @@ MAX_EXPRESSION_CHARS = 1000
 MAX_INTEGER_BITS = 1024
 
 _UNIT = re.compile(r"(\d+(?:\.\d+)?)\s*([KMGT])(i?)B\b")
+_WHOLE_POWER_OF_TEN = re.compile(r"(?<![\w.])([1-9]\d*)[eE]\+?0*(\d+)\b(?!\.)")
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
     ast.Mult: operator.mul,
     ast.Div: operator.truediv,
-    ast.FloorDiv: operator.floordiv,
+    ast.FloorDiv: lambda a, b: int(a // b),
     ast.Mod: operator.mod,
     ast.Pow: operator.pow,
     ast.LShift: operator.lshift,
@@ -29,14 +30,16 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.USub: operator.neg,
     ast.UAdd: operator.pos,
 }
-_FUNCTIONS: dict[str, Callable[..., Any]] = {"ceil_div": lambda a, b: -(-a // b), "min": min, "max": max}
+_FUNCTIONS: dict[str, Callable[..., Any]] = {"ceil_div": lambda a, b: -int(-a // b), "min": min, "max": max}
 _CONSTANTS = {"inf": math.inf, "nan": math.nan}
 
 
 def evaluate(expression: Number | str, params: Mapping[str, Number]) -> Number:
     """Raises ValueError, with the cause, for anything but arithmetic on `params`."""
-    if not isinstance(expression, str):
+    if isinstance(expression, int | float):
         return expression
+    if not isinstance(expression, str):
+        raise ValueError(f"expected a number or arithmetic, not '{expression}'")
     try:
         return _evaluate_node(_parse(expression), params)
     except (ArithmeticError, TypeError) as error:
@@ -50,6 +53,10 @@ def evaluate_integer(expression: Number | str, params: Mapping[str, Number]) -> 
     return int(value)
 
 
+def has_unit(expression: str) -> bool:
+    return bool(_UNIT.fullmatch(expression.strip()))
+
+
 def names_in(expression: str) -> set[str]:
     """The params that an expression reads."""
     names = {node.id for node in ast.walk(_parse(expression)) if isinstance(node, ast.Name)}
@@ -59,7 +66,10 @@ def names_in(expression: str) -> set[str]:
 def _parse(expression: str) -> ast.expr:
     if len(expression) > MAX_EXPRESSION_CHARS:
         raise ValueError(f"an expression may have {MAX_EXPRESSION_CHARS} characters, not {len(expression)}")
-    text = _UNIT.sub(lambda m: f"({m[1]} * {1024 if m[3] else 1000} ** {'KMGT'.index(m[2]) + 1})", expression)
+    text = _UNIT.sub(
+        lambda m: str(round(float(m[1]) * (1024 if m[3] else 1000) ** ("KMGT".index(m[2]) + 1))), expression
+    )
+    text = _WHOLE_POWER_OF_TEN.sub(r"(\1 * 10 ** \2)", text)
     try:
         return ast.parse(text.strip(), mode="eval").body
     except (SyntaxError, RecursionError, MemoryError):

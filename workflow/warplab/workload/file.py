@@ -103,7 +103,10 @@ class WorkloadFile:
         if given.git and given.commit:
             with blaming(self.path, key):
                 root = checkout(given.git, given.commit, self.path.parent)
-        preludes = [self.locate(self.key(language, "prelude"), name) for name in spec.prelude]
+        preludes = [
+            self.locate(self.key(language, "prelude"), name, root if root and (root / name).is_file() else None)
+            for name in spec.prelude
+        ]
         include_dirs = [self.locate(self.key(language, "include_dirs"), folder) for folder in spec.include_dirs]
         include_dirs += [self.locate(f"{key}.include_dirs", folder, root) for folder in given.include_dirs]
         defines, options = {}, []

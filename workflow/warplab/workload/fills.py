@@ -28,7 +28,7 @@ def filled_chunks(
     spec: ArgumentSpec, dtype: np.dtype, size: int, params: Mapping[str, Number], seed: int
 ) -> Callable[[], Iterator[np.ndarray]]:
     """Checks `fill` and `range` now. Every field of a struct gets the same fill."""
-    makers = [_maker(spec, field.dtype, params) for _, field in fields_of(np.zeros(0, dtype))]
+    makers = [_maker(spec, field.dtype, size * field.size, params) for _, field in fields_of(np.zeros(1, dtype))]
 
     def chunks() -> Iterator[np.ndarray]:
         rng = random_stream(seed, spec.shared or spec.name)
@@ -44,13 +44,15 @@ def filled_chunks(
     return chunks
 
 
-def _maker(spec: ArgumentSpec, dtype: np.dtype, params: Mapping[str, Number]) -> _Maker:
+def _maker(spec: ArgumentSpec, dtype: np.dtype, size: int, params: Mapping[str, Number]) -> _Maker:
     assert spec.fill is not None
     fill = str(spec.fill).lower()
     if fill == "random":
         low, high = _random_range(spec, dtype, params)
         return lambda rng, _, count: _random(rng, dtype, count, low, high)
     if fill == "arange":
+        if is_float(dtype):
+            to_scalar(size - 1, dtype)
         return lambda _, first, count: np.arange(first, first + count).astype(dtype)
     if fill == "none":
         return lambda _, __, count: np.full(count * dtype.itemsize, UNSET_BYTE, np.uint8).view(dtype)

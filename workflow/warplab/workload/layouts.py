@@ -23,6 +23,7 @@ class Layout:
     alignment: int
     # As stored: OpenCL pads a vector of three to four.
     lanes: int = 1
+    has_padding_lane: bool = False
 
     @property
     def lane_axis(self) -> tuple[int, ...]:
@@ -41,6 +42,10 @@ class Layouts:
     def named(self, name: str) -> Layout:
         if name in self._structs:
             return self._struct(name)
+        if "*" in name:
+            raise ValueError(
+                f"'{name}' is a pointer, which only an argument can be; a null one in a struct is a uint64"
+            )
         key = " ".join(name.lower().split()).removeprefix("np.").removeprefix("numpy.")
         # `int8` and `float16` are NumPy's numbers; OpenCL's vectors of those names are `int32x8` and `float32x16`.
         if key in DTYPES:
@@ -50,8 +55,8 @@ class Layouts:
             raise ValueError(f"unknown type '{name}'{suggestion(name, [*C_NAMES, *self._structs])}")
         dtype, lanes = DTYPES[vector["numpy"] or vector["c"]], int(vector["count"] or vector["lanes"])
         if self._language == "opencl":
-            lanes += lanes == 3
-            return Layout(dtype, dtype.itemsize * lanes, lanes)
+            stored = lanes + (lanes == 3)
+            return Layout(dtype, dtype.itemsize * stored, stored, has_padding_lane=lanes == 3)
         return Layout(dtype, dtype.itemsize if lanes == 3 else min(dtype.itemsize * lanes, _CUDA_MAX_ALIGNMENT), lanes)
 
     def _struct(self, name: str) -> Layout:
@@ -60,7 +65,10 @@ class Layouts:
         self._open.append(name)
         fields = dict(self._structs[name] or {})
         is_packed = fields.pop("__packed__", False)
-        alignment = evaluate_integer(fields.pop("__align__", 1), self._params)
+        try:
+            alignment = evaluate_integer(fields.pop("__align__", 1), self._params)
+        except ValueError as error:
+            raise ValueError(f"structs.{name}.__align__: {error}") from None
         if alignment < 1 or alignment.bit_count() != 1:
             raise ValueError(f"structs.{name}.__align__: {alignment} is not a power of two")
         formats, offsets, size = [], [], 0
@@ -68,7 +76,7 @@ class Layouts:
             layout, shape = self._field(f"structs.{name}.{field}", description)
             field_alignment = 1 if is_packed else layout.alignment
             offsets.append(_round_up(size, field_alignment))
-            formats.append((layout.dtype, shape))
+            formats.append((layout.dtype, (3,) if layout.has_padding_lane and len(shape) == 1 else shape))
             size = offsets[-1] + layout.dtype.itemsize * int(np.prod(shape, dtype=object))
             alignment = max(alignment, field_alignment)
         self._open.pop()
@@ -82,7 +90,9 @@ class Layouts:
 
     def _field(self, key: str, description: Any) -> tuple[Layout, tuple[int, ...]]:
         """From `float32`, `float32[3][3]` or `[float32, 3, 3]`."""
-        type_name, *sizes = description if isinstance(description, list) else re.split(r"\]?\[|\]$", str(description))
+        type_name, *sizes = (
+            description if isinstance(description, list) and description else re.split(r"\]?\[|\]$", str(description))
+        )
         try:
             layout = self.named(str(type_name).strip())
             shape = tuple(evaluate_integer(size, self._params) for size in sizes if size != "")
@@ -92,9 +102,12 @@ class Layouts:
             raise ValueError(f"{key}: each size must be at least 1")
         return layout, (*shape, *layout.lane_axis)
 
-    def value(self, layout: Layout, given: Any) -> np.ndarray:
-        """A number, a list for a vector, or a mapping for a struct, as an array of `layout.lanes` elements."""
-        values = np.zeros(layout.lane_axis, layout.dtype)
+    def value(self, layout: Layout, given: Any, may_be_array: bool = False) -> np.ndarray:
+        """A number, a list for a vector, or a mapping for a struct, as a flat array."""
+        is_array = (
+            may_be_array and isinstance(given, list) and (layout.lanes == 1 or any(isinstance(i, list) for i in given))
+        )
+        values = np.zeros((len(given), *layout.lane_axis) if is_array else layout.lane_axis, layout.dtype)
         self._assign(values, given, "value")
         return values.reshape(-1)
 

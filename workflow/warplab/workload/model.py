@@ -68,6 +68,10 @@ class Array:
     is_compared: bool = True
     # Above 1 for an array of vectors, whose last axis has this size.
     lanes: int = 1
+    # The last of four lanes is only padding, as in OpenCL's vectors of three.
+    has_padding_lane: bool = False
+    # The order of its rows is up to the device.
+    is_unordered: bool = False
     # Workloads that run together have one buffer for all their arrays of the same shared name.
     shared_name: str | None = None
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from warplab.errors import BadInput
-from warplab.workload.expressions import Number, Params, evaluate, names_in
+from warplab.workload.expressions import Number, Params, evaluate, has_unit, names_in
 from warplab.workload.file import WorkloadFile
 from warplab.workload.fills import random_stream
 from warplab.workload.model import Language
@@ -40,9 +40,13 @@ def _expressions(file: WorkloadFile, target: Target) -> dict[str, Number | str]:
 
 
 def sweep_points(file: WorkloadFile, target: Target, sweep: Mapping[str, Sequence[Number | str]]) -> list[Point]:
-    """Every combination of the swept values. `sweep` goes over the file's, and a param that is overridden is fixed."""
-    own = file.spec(target.language).sweep
-    axes = {name: values for name, values in own.items() if name not in target.overrides} | dict(sweep)
+    """Every combination of the swept values. `sweep` goes over the file's, and a param that is replaced is fixed."""
+    spec = file.spec(target.language)
+    axes = {
+        name: values
+        for name, values in spec.sweep.items()
+        if name not in {*target.overrides, *(spec.cpu_params if target.is_cpu else ())}
+    } | dict(sweep)
     key = file.key(target.language, "sweep")
     if (count := math.prod(map(len, axes.values()))) > MAX_SWEEP_POINTS:
         raise BadInput(f"{file.path}: {key}: {count} points, past the limit of {MAX_SWEEP_POINTS}")
@@ -53,13 +57,8 @@ def sweep_points(file: WorkloadFile, target: Target, sweep: Mapping[str, Sequenc
             numbers = [evaluate(value, fixed) for value in values]
             if not all(map(math.isfinite, numbers)):
                 raise ValueError("every value must be finite")
-        evaluated.append(dict.fromkeys(int(number) if _is_size(number) else number for number in numbers))
+        evaluated.append(dict.fromkeys(numbers))
     return [dict(zip(axes, point, strict=True)) for point in itertools.product(*evaluated)]
-
-
-def _is_size(number: Number) -> bool:
-    """`1e6` is read as a float, but is meant as a size."""
-    return number % 1 == 0 and 1000 <= number < 2**53
 
 
 def evaluate_params(file: WorkloadFile, target: Target) -> tuple[dict[str, Number], dict[str, np.ndarray]]:
@@ -77,7 +76,7 @@ def evaluate_params(file: WorkloadFile, target: Target) -> tuple[dict[str, Numbe
                 generated[name] = np.asarray(value)
             elif name in expressions:
                 raise BadInput(f"{script}: returns '{name}', which {file.path} already has in params")
-            elif isinstance(value, int | float | np.integer | np.floating):
+            elif isinstance(value, int | float | np.integer | np.floating | np.bool_):
                 expressions[name] = value.item() if isinstance(value, np.generic) else value
             else:
                 raise BadInput(f"{script}: '{name}' is a {type(value).__name__}, neither a NumPy array nor a number")
@@ -98,12 +97,15 @@ def as_source_text(value: Number | str | None, params: Mapping[str, Number]) -> 
         names = names_in(value)
     except ValueError:
         names = set()
-    if not names or not names <= params.keys():
+    if not (names or has_unit(value)) or not names <= params.keys():
         return " ".join(value.splitlines())
     number = evaluate(value, params)
+    if "." in value or "e-" in value.lower() or any(isinstance(params[name], float) for name in names):
+        return str(number)
     # `n / 2` is meant as an integer, and `8.0` would be a double.
-    is_integer = "." not in value and all(isinstance(params[name], int) for name in names) and number % 1 == 0
-    return str(int(number) if is_integer else number)
+    if number % 1:
+        raise ValueError(f"'{value}' is {number} here, but C would round it; write `//`, or a factor of 1.0")
+    return str(int(number))
 
 
 def with_template_values(kernel: str, params: Mapping[str, Number]) -> str:

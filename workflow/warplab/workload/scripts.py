@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from warplab.errors import BadInput
-from warplab.workload.arrays import converted, describe, fits_shape
+from warplab.workload.arrays import converted, describe, fits_shape, with_padding_lane
 from warplab.workload.includes import with_imports
 from warplab.workload.model import Array, Scalar, Workload
 from warplab.workload.textfile import read_text
@@ -66,6 +66,8 @@ def _as_expected(output: np.ndarray, array: Array) -> Array:
     """Plain numbers keep their precision; a struct is matched field by field."""
     if output.dtype.kind in "OSU":
         raise ValueError("this is not an array of numbers")
+    if array.has_padding_lane:
+        output = with_padding_lane(Array.of(output)).make()
     if not fits_shape(output.shape, array.shape):
         raise ValueError(f"this has the shape {output.shape}, not {array.shape}")
     if output.dtype.names != array.dtype.names:

@@ -95,7 +95,7 @@ class ArgumentSpec(Section):
     file: str | None = None
     key: str | None = None
     tolerance: ToleranceSpec | None = None
-    compare: bool = True
+    compare: Annotated[str, one_of("true", "false", "unordered")] = "true"
     shared: str | None = None
     by_value: bool = False
     image: Annotated[ImageSpec | None, _TrueAsDefaults] = None

@@ -46,8 +46,8 @@ def read_text(path: Path, max_bytes: int = MAX_SOURCE_BYTES) -> str:
 class _Loader(yaml.SafeLoader):
     """Leaves every plain word but null, true and false as text, and reads only unambiguous numbers.
 
-    YAML 1.1 would read a param `on` as true, `010` as 8 and `1:30` as 90. Hexadecimal stays text too: as a
-    define, it has another type in C than the same number in decimal.
+    YAML 1.1 would read a param `on` as true, `010` as 8 and `1:30` as 90. `0x10` and `1e6` stay text too: they
+    are integers in an expression, and must reach a compiler as they were written.
     """
 
 
@@ -56,7 +56,7 @@ for _tag, _pattern in (
     ("null", r"~|null|Null|NULL|"),
     ("bool", r"true|True|TRUE|false|False|FALSE"),
     ("int", r"[-+]?(0|[1-9][0-9_]*)"),
-    ("float", r"[-+]?((\d+\.\d*|\.\d+)([eE][-+]?\d+)?|\d+[eE][-+]?\d+|\.(inf|Inf|INF))|\.(nan|NaN|NAN)"),
+    ("float", r"[-+]?((\d+\.\d*|\.\d+)([eE][-+]?\d+)?|\d+[eE]-\d+|\.(inf|Inf|INF))|\.(nan|NaN|NAN)"),
     ("merge", r"<<"),
 ):
     _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"(?:{_pattern})$"), None)

@@ -17,7 +17,7 @@ Item = TypeVar("Item")
 def suggestion(word: str, valid: Iterable[str]) -> str:
     """The end of a sentence about an unknown word."""
     by_lower_case = {choice.lower(): choice for choice in valid}
-    nearest = difflib.get_close_matches(word.lower(), by_lower_case, n=1, cutoff=0.5)
+    nearest = difflib.get_close_matches(str(word).lower(), by_lower_case, n=1, cutoff=0.5)
     if nearest:
         return f"; did you mean '{by_lower_case[nearest[0]]}'?"
     return f"; choose from {', '.join(by_lower_case.values())}" if by_lower_case else ""

@@ -48,7 +48,7 @@ class ClcEditor(Editor):
         words = self._program.document.words
         used = {words[index] for function in self._program.definitions for index in function.body}
         return [
-            Variable(name, name, cursor.type.get_size(), False, name in used, False, None)
+            Variable(name, name, cursor.type.get_size(), cursor.type.get_align(), False, name in used, False, None)
             for cursor in self._program.declarations
             if cursor.kind == CursorKind.VAR_DECL and (name := cursor.spelling)
             if re.search(r"^(?!.*\bconst\b).*\b__global\b", cursor.type.get_canonical().spelling.rpartition("*")[2])

@@ -18,6 +18,10 @@ _HIDDEN_SCOPE = re.compile(r"(_INTERNAL_\w+|\(anonymous namespace\))::")
 def module_variables(program: Program) -> list[Variable]:
     functions = program.module.functions
     used = {symbol_of(token) for function in functions for code in function.instructions for token in code.tokens}
+    # A variable is declared before any whose initializer holds its address.
+    for item in reversed(program.module.items):
+        if isinstance(item, Directive) and used.intersection(item.declared_names):
+            used.update(item.tokens)
     variables = []
     for item in program.module.items:
         if not isinstance(item, Directive) or not item.has(".const", ".global") or item.has(".extern"):
@@ -31,10 +35,20 @@ def module_variables(program: Program) -> list[Variable]:
         lanes = re.search(r"\.v(\d)\b", head)
         sizes = [int(size or len(words)) for size in re.findall(r"\[ (\d*) ?\]", head)]
         count = math.prod(sizes) * (int(lanes[1]) if lanes else 1) * max(bits // 64, 1)
+        alignment = re.search(r"\.align (\d+)", head)
         label = _HIDDEN_SCOPE.sub("", demangle(name))
         initial = _initial_values(words, dtype, count)
         variables.append(
-            Variable(name, label, count * dtype.itemsize, item.has(".const"), name in used, bool(words), initial)
+            Variable(
+                name,
+                label,
+                count * dtype.itemsize,
+                int(alignment[1]) if alignment else dtype.itemsize,
+                item.has(".const"),
+                name in used,
+                bool(words),
+                initial,
+            )
         )
     return variables
 
