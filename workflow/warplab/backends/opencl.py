@@ -209,7 +209,11 @@ class OpenCLDevice(Device):
             raise BadKey(f"args: {launch.kernel.name} takes {kernel.num_args} arguments, not {len(launch.args)}")
         for index, arg in enumerate(launch.args):
             try:
-                kernel.set_arg(index, values[index])
+                if values[index] is None:
+                    # PyOpenCL 2026.1.1, the release on conda-forge, takes no None in `set_arg`.
+                    kernel._set_arg_null(index)
+                else:
+                    kernel.set_arg(index, values[index])
             except cl.Error as error:
                 raise BadKey(f"args[{index}] ({arg.name}): does not suit the kernel: {error}") from None
         block = geometry.block[: geometry.dimensions]

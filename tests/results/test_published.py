@@ -1,0 +1,48 @@
+"""The recorded H100 run opens, and holds what the README says of it."""
+
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+from support import ROOT
+from warplab.results.records import read_record
+from warplab.results.tables import build_tables
+
+PUBLISHED = ROOT / "results/published"
+
+
+def tables(api, experiment):
+    records = [read_record(path) for path in sorted(PUBLISHED.glob(f"h100-{api}/raw/{experiment}/*.json"))]
+    return build_tables(experiment, f"h100-{api}", records, recorded=True)
+
+
+def readme_row(label):
+    line = next(line for line in (ROOT / "README.md").read_text().splitlines() if line.startswith(f"| {label}"))
+    return dict(zip(("cuda", "opencl"), (cell.strip() for cell in line.split("|")[2:4]), strict=True))
+
+
+@pytest.mark.parametrize("api", ["cuda", "opencl"])
+def test_the_readmes_figures_follow_from_the_raw_samples(api):
+    def medians(experiment):
+        samples = tables(api, experiment)[f"{experiment}_samples"].query("phase == 'final'")
+        return samples.pivot_table("elapsed_ns", "workload", "variant", "median").astype(float)
+
+    def mean(ratios):
+        return f"{np.exp(np.log(ratios).mean()):.2f}x"
+
+    assert readme_row("Bundled")[api] == f"{(tables(api, 'run')['run']['reference'] == 'matched').sum()} of 21"
+    own = medians("run").eval("original / twin")
+    assert readme_row("A kernel timed")[api] == f"{own.min():.3f} to {own.max():.3f}"
+    assert readme_row("Slowdown")[api] == mean(medians("trace").eval("counts / original"))
+    for label, experiment in (("Speedup from", "specialize"), ("Speedup of", "fuse")):
+        times, best = medians(experiment), tables(api, experiment)[experiment].query("best")
+        winners = best.pivot(index="workload", columns="role", values="variant")
+        ratios = [times.at[name, row.baseline] / times.at[name, row.rewritten] for name, row in winners.iterrows()]
+        assert readme_row(label)[api] == mean(ratios)
+
+
+def test_no_two_jobs_held_the_gpu_at_once():
+    held = sorted(read_record(path).provenance["device_held"] for path in PUBLISHED.glob("h100-*/raw/*/*.json"))
+    assert len(held) == 214
+    assert all(earlier[1] <= later[0] for earlier, later in pairwise(held))
