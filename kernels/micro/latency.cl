@@ -26,10 +26,12 @@ ulong read_cycles(void) {
 
 // state: the current node's offset, the steps taken so far, and the cycles of the timed steps.
 __kernel void chase(__global const char *nodes, __global ulong *state, uint warm_steps, uint timed_steps) {
+    // Read first: PoCL 7.1 runs the code after a loop of no turns twice, which would repeat a `+=`.
+    ulong taken = state[1];
     ulong node = follow(ALIGNED(nodes) + state[0], warm_steps);
     ulong start = read_cycles();
     node = follow(node, timed_steps);
     state[0] = node - ALIGNED(nodes);
     state[2] = read_cycles() - start;
-    state[1] += warm_steps + timed_steps;
+    state[1] = taken + warm_steps + timed_steps;
 }

@@ -122,3 +122,11 @@ def test_a_file_with_host_code_and_the_c_librarys_headers(info, tmp_path):
     if info.api != "cuda":
         pytest.skip("only CUDA files hold host code")
     assert saved(measure, info, with_host_code(tmp_path))[1]["out"].tolist() == [7]
+
+
+def test_a_pointer_chase_longer_than_its_warm_up(info):
+    source = ROOT / "kernels/micro" / ("latency.cu" if info.api == "cuda" else "latency.cl")
+    sizes = dict.fromkeys(("latency_min_bytes", "latency_max_bytes"), 8 * 185_364)
+    subject = Subject(source, {**sizes, "latency_points_per_octave": 1, "latency_stride_bytes": 8})
+    (row,) = latency.measure(Task(info, "quick", task_for(info).settings, (subject,))).tables["micro_latency"]
+    assert (row["working_set_bytes"], row["status"]) == (8 * 185_364, "ok")

@@ -4,7 +4,9 @@ from collections import Counter
 import numpy as np
 import pytest
 from support import KERNELS, array, saved, scalar, task_for, write_workload
+from warplab.errors import WrongResult
 from warplab.experiments.trace.experiment import measure
+from warplab.instrument.counters import _TemplateProbe
 
 
 def flow_in_python(threads, n):
@@ -128,3 +130,27 @@ def test_counts_are_exact_past_32_bits(info, tmp_path):
     path = write_workload(tmp_path, code, info.api, dialect=True, grid=[threads // 64], block=[64], args=args)
     counts = {row["line"]: row["count"] for row in measure(task_for(info, path)).tables["trace_lines"]}
     assert counts[5] == threads * trips > 2**32
+
+
+def test_counters_that_miss_or_repeat_threads_are_noticed(cpu, tmp_path, monkeypatch):
+    visit = _TemplateProbe.visit
+    monkeypatch.setattr(_TemplateProbe, "visit", lambda self, block: 2 * visit(self, block))
+    code = "__kernel void k(__global int *out) { *out = 1; }"
+    with pytest.raises(WrongResult, match="saw 24 threads begin k, but 12 did"):
+        measure(task_for(cpu, write_workload(tmp_path, code, grid=[3], block=[4], args=[array("out", "int32", 1)])))
+
+
+@pytest.mark.parametrize("threads", [1, 8])
+def test_a_loop_of_no_turns(info, tmp_path, threads):
+    code = """
+    KERNEL k(GLOBAL int *out, int n) {
+        int x = 1;
+        for (int i = 0; i < n; i++)
+            x = out[x];
+        out[THREAD(0)] = x;
+    }"""
+    args = [array("out", "int32", 8), scalar("n", "int32", 0)]
+    outcome = measure(
+        task_for(info, write_workload(tmp_path, code, info.api, dialect=True, block=[threads], args=args))
+    )
+    assert [row["count"] for row in outcome.tables["trace_lines"]] == [threads, threads, 0, threads]

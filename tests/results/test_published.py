@@ -4,7 +4,6 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-
 from support import ROOT
 from warplab.results.records import read_record
 from warplab.results.tables import build_tables

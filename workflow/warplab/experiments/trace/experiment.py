@@ -36,9 +36,11 @@ def measure(task: Task) -> Outcome:
     note_stage("with counters, though not without")
     plans = {"original": (launches,), "counts": timed.plan(bench)}
     bench.verify(plans["counts"])
+    timed.check(bench)
     blocks = timed.block_rows(bench, build)
     if has_debug_build:
         _run_unoptimized(bench, device, for_lines)
+        for_lines.check(bench)
     lines = for_lines.line_rows(bench, "unoptimized" if has_debug_build else build)
     samples = bench.time(plans)
     if task.save:
@@ -84,6 +86,17 @@ class _Counting:
         return in_order(
             *(bench.memory.zeroing(counting.buffer) for counting in self._kernels.values()), *self._launches
         )
+
+    def check(self, bench: Bench) -> None:
+        """Every thread begins its kernel once. Comparing outputs would not show counts that are wrong."""
+        for counting in self._kernels.values():
+            entry = next((block for block in counting.blocks if block.function == counting.kernel.name), None)
+            geometries = [launch.geometry for launch in self._launches if launch.args[-1].name == counting.buffer]
+            threads = sum(geometry.blocks * geometry.block_threads for geometry in geometries)
+            if entry and not entry.repeats:
+                counted = counting.block_counts(bench.memory.read(counting.buffer))[entry.index]
+                if counted != threads:
+                    raise WrongResult(f"the counters saw {counted} threads begin {entry.function}, but {threads} did")
 
     def block_rows(self, bench: Bench, build: str) -> list[Row]:
         return [
