@@ -5,8 +5,8 @@ import ast
 from support import ROOT
 
 PACKAGE = ROOT / "workflow" / "warplab"
-LAYERS = [["errors"], ["workload"], ["backends"], ["results", "measure", "rewrite"], ["instrument"], ["experiments"]]
-LAYERS += [["figures"], ["study", "recording"], ["cli", "__init__"]]
+LAYERS = [["errors"], ["workload"], ["backends"], ["results", "measure", "rewrite"], ["instrument", "inference"]]
+LAYERS += [["experiments"], ["figures"], ["study", "recording"], ["cli", "__init__"]]
 HEIGHT = {name: height for height, names in enumerate(LAYERS) for name in names}
 
 
