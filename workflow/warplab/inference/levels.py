@@ -22,6 +22,7 @@ _RESOLVED_OCTAVES = math.log2(1.015)
 # An interval that already holds this many gaps is wide from noise, which more sizes would not cure.
 _GAPS_PER_INTERVAL = 4
 _MAX_PARTS_PER_GAP = 4
+_MAX_OUTLIERS_PER_GAP = 3
 _RAMP_GAP_OCTAVES = 0.17
 
 
@@ -58,12 +59,16 @@ def sizes_to_refine(sizes: Sequence[float], latencies: Sequence[float]) -> list[
     for level, next_start in zip(levels, [*(level.first_bytes for level in levels[1:]), curve.sizes[-1]], strict=True):
         divide(level.last_bytes, next_start, _RAMP_GAP_OCTAVES)
         if capacity := level.capacity_bytes:
-            widest_gap = max(_RESOLVED_OCTAVES, math.log2(capacity.high / capacity.low) / _GAPS_PER_INTERVAL)
+            width = math.log2(capacity.high / capacity.low)
+            widest_gap = max(_RESOLVED_OCTAVES / (2 if width > _RESOLVED_OCTAVES else 1), width / _GAPS_PER_INTERVAL)
             after = divide(capacity.low, capacity.high, widest_gap).stop
             # A lone outlier at the end of a plateau looks like the edge, until a size just past it is measured.
             if after < len(gaps) and gaps[after] > _MAX_PARTS_PER_GAP * widest_gap:
                 parts[after] = max(parts[after], 2)
-    counts = np.minimum(parts, _MAX_PARTS_PER_GAP).astype(int)
+    # A gap in which only outliers were measured, again and again, is left alone.
+    ordered = np.sort(sizes)
+    outliers = np.searchsorted(ordered, curve.sizes[1:]) - np.searchsorted(ordered, curve.sizes[:-1], "right")
+    counts = np.where(outliers < _MAX_OUTLIERS_PER_GAP, np.minimum(parts, _MAX_PARTS_PER_GAP), 1).astype(int)
     return [
         float(curve.sizes[gap] * 2 ** (gaps[gap] * part / counts[gap]))
         for gap in np.flatnonzero(counts > 1)
@@ -110,7 +115,9 @@ def _edge(curve: RisingCurve, plateau: slice, following: slice) -> tuple[Estimat
     if low > plateau.start and latencies[low] - latencies[low - 1] > tolerance / _INTERVAL_DEVIATIONS:
         low -= 1
     start = _start_within_gap(curve.sizes[last : last + 3], latencies[last : last + 3], top)
-    return Estimate(start, float(curve.sizes[low]), float(curve.sizes[high])), last
+    # Noise may hide the first of the rise.
+    earliest = min(curve.sizes[low], 2 ** max(curve.octaves[last] - tolerance / slope, curve.octaves[plateau.start]))
+    return Estimate(start, min(float(earliest), start), float(curve.sizes[high])), last
 
 
 def _start_within_gap(sizes: np.ndarray, latencies: np.ndarray, top: float) -> float:

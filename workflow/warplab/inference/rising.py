@@ -8,11 +8,14 @@ import numpy as np
 
 # Three quarters of normal errors are within this many standard deviations.
 _UPPER_QUARTILE_DEVIATIONS = 1.15
+_STEEP_RISE_PER_OCTAVE = 0.25
+_OUTLIER_HEIGHT = 0.12
+_OUTLIER_DEVIATIONS = 4.0
 
 
 @dataclass(frozen=True)
 class RisingCurve:
-    """One entry for each distinct size, ascending. `measured` and `fitted` are natural logarithms of latencies."""
+    """One entry for each distinct size but outliers, ascending. `measured` and `fitted` are logarithms of latencies."""
 
     sizes: np.ndarray
     octaves: np.ndarray
@@ -21,7 +24,11 @@ class RisingCurve:
 
     def noise(self, samples: slice = slice(None)) -> float:
         """The relative standard deviation of a sample, outliers aside."""
-        errors = np.abs(self.measured - self.fitted)[samples]
+        octaves, errors = self.octaves[samples], np.abs(self.measured - self.fitted)[samples]
+        # On a steep stretch the fit follows the noise, and hides it.
+        before, after = np.interp([octaves - 0.5, octaves + 0.5], self.octaves, self.fitted)
+        gentle = after - before < _STEEP_RISE_PER_OCTAVE
+        errors = errors[gentle] if gentle.any() else errors
         return float(np.quantile(errors, 0.75, method="lower")) / _UPPER_QUARTILE_DEVIATIONS
 
     def octave_reaching(self, heights: np.ndarray) -> np.ndarray:
@@ -43,7 +50,14 @@ def fit_rising(sizes: Sequence[float], latencies: Sequence[float]) -> RisingCurv
     points = points[:, np.lexsort(points[::-1])]
     distinct, starts, repeats = np.unique(points[0], return_index=True, return_counts=True)
     measured = np.log(points[1, starts + (repeats - 1) // 2])
-    return RisingCurve(distinct, np.log2(distinct), measured, _isotonic_medians(measured))
+    curve = _fit(distinct, measured)
+    # An outlier on a ramp is pooled with its neighbour, and the two would pass for a plateau.
+    kept = np.abs(measured - curve.fitted) <= max(_OUTLIER_HEIGHT, _OUTLIER_DEVIATIONS * curve.noise())
+    return _fit(distinct[kept], measured[kept])
+
+
+def _fit(sizes: np.ndarray, measured: np.ndarray) -> RisingCurve:
+    return RisingCurve(sizes, np.log2(sizes), measured, _isotonic_medians(measured))
 
 
 def _isotonic_medians(values: np.ndarray) -> np.ndarray:
