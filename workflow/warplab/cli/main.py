@@ -7,6 +7,7 @@ import typer
 
 from warplab.cli.devices import devices
 from warplab.cli.experiments import fuse, single_workload_command
+from warplab.cli.infer import infer
 from warplab.errors import WarplabError
 
 app = typer.Typer(
@@ -25,6 +26,7 @@ app.command()(fuse)
 app.command("trace", help="Count basic blocks and source lines, and time the counting.")(
     single_workload_command("trace")
 )
+app.command()(infer)
 
 
 def main() -> None:

@@ -13,7 +13,7 @@ from warplab.measure.statistics import Estimate, median
 
 # An edge's slope is taken between these shares of its height, and it starts where the curve gets a share of that slope.
 _EDGE_SHARES = (0.2, 0.5)
-_START_SLOPE_SHARE = 0.4
+_START_SLOPE_SHARE = 0.45
 _INTERVAL_DEVIATIONS = 3.0
 _MIN_NOISE = 0.001
 _MAX_LATENCY_SAMPLES = 64
@@ -57,7 +57,9 @@ def sizes_to_refine(sizes: Sequence[float], latencies: Sequence[float]) -> list[
         return stretch
 
     for level, next_start in zip(levels, [*(level.first_bytes for level in levels[1:]), curve.sizes[-1]], strict=True):
-        divide(level.last_bytes, next_start, _RAMP_GAP_OCTAVES)
+        # A plateau of under an octave may be a chance of a few samples.
+        is_short = level.last_bytes < 2 * level.first_bytes
+        divide(level.first_bytes if is_short else level.last_bytes, next_start, _RAMP_GAP_OCTAVES)
         if capacity := level.capacity_bytes:
             width = math.log2(capacity.high / capacity.low)
             widest_gap = max(_RESOLVED_OCTAVES / (2 if width > _RESOLVED_OCTAVES else 1), width / _GAPS_PER_INTERVAL)

@@ -13,6 +13,8 @@ _BAND_DEVIATIONS = 2.0
 _MAX_HEIGHTS = 20_000
 _HEIGHTS_PER_BAND = 16
 _MIN_DWELL_OCTAVES = 0.33
+# Without one plateau this long the noise is unknown, and all may be one rough ramp.
+_CERTAIN_DWELL_OCTAVES = 0.75
 _LONG_DWELL_OCTAVES = 2.5
 # How many times longer the curve dwells on a plateau than on the edges beside it.
 _MIN_CONTRAST = 2.0
@@ -22,8 +24,12 @@ _MIN_RISE_PER_OCTAVE = math.log(1.11)
 _MIN_UNFINISHED_STEP = math.log(1.3)
 # Noise flattens bits of any ramp, so the corners of an edge must be deeper than it could make them.
 _MIN_CORNER = 0.04
+# Two samples of a ramp often agree by chance.
+_MIN_CORNER_OF_PAIR = 0.07
 _CORNER_DEVIATIONS = 2.5
 _CORNER_POINTS = 48
+_STEADY_SAMPLES = 8
+_SURROUNDING_OCTAVES = 1.25
 
 
 class _Plateau(NamedTuple):
@@ -42,7 +48,7 @@ def find_plateaus(curve: RisingCurve) -> list[slice]:
         above = min((other for other in found if other > plateau), default=None)
         if (not below or survey.are_apart(below, plateau)) and (not above or survey.are_apart(plateau, above)):
             found.append(plateau)
-    if not found:
+    if not any(plateau.dwell >= _CERTAIN_DWELL_OCTAVES for plateau in found):
         return [slice(0, len(curve.sizes))]
     found.sort()
     if end := survey.unfinished_edge(found[-1]):
@@ -101,11 +107,15 @@ class _Survey:
     def _has_corner(self, start: int, end: int, plateau: _Plateau) -> bool:
         """Whether the curve, followed from a plateau's far end onto an edge, bends away from the plateau."""
         curve = self._curve
-        path = np.interp(np.linspace(*curve.octaves[[start, end]], _CORNER_POINTS), curve.octaves, curve.fitted)
-        noise = max(self._noise, curve.noise(slice(plateau.first, plateau.last + 1)))
+        octaves = np.linspace(float(curve.octaves[start]), float(curve.octaves[end]), _CORNER_POINTS)
+        path = np.interp(octaves, curve.octaves, curve.fitted)
+        first, last = curve.octaves[[plateau.first, plateau.last]]
+        noise = max(self._noise, curve.unrest(first - _SURROUNDING_OCTAVES, last + _SURROUNDING_OCTAVES))
         # The fit of a long plateau is steadier than one sample.
-        noise *= min(1.0, (8 / (plateau.last - plateau.first + 1)) ** 0.25)
-        return _sag(path if start < end else -path) >= _MIN_CORNER + _CORNER_DEVIATIONS * noise
+        samples = plateau.last - plateau.first + 1
+        noise *= min(1.0, (_STEADY_SAMPLES / samples) ** 0.25)
+        least = _MIN_CORNER if samples > 2 else _MIN_CORNER_OF_PAIR
+        return _sag(path if start < end else -path) >= least + _CORNER_DEVIATIONS * noise
 
 
 def _sag(path: np.ndarray) -> float:

@@ -8,9 +8,11 @@ import numpy as np
 
 # Three quarters of normal errors are within this many standard deviations.
 _UPPER_QUARTILE_DEVIATIONS = 1.15
+_MEAN_ERROR_DEVIATIONS = 0.8
 _STEEP_RISE_PER_OCTAVE = 0.25
 _OUTLIER_HEIGHT = 0.12
 _OUTLIER_DEVIATIONS = 4.0
+_OUTLIER_ERROR = 0.2
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,7 @@ class RisingCurve:
     octaves: np.ndarray
     measured: np.ndarray
     fitted: np.ndarray
+    outlier_octaves: np.ndarray
 
     def noise(self, samples: slice = slice(None)) -> float:
         """The relative standard deviation of a sample, outliers aside."""
@@ -30,6 +33,12 @@ class RisingCurve:
         gentle = after - before < _STEEP_RISE_PER_OCTAVE
         errors = errors[gentle] if gentle.any() else errors
         return float(np.quantile(errors, 0.75, method="lower")) / _UPPER_QUARTILE_DEVIATIONS
+
+    def unrest(self, first_octave: float, last_octave: float) -> float:
+        """Like `noise`, but outliers count, so that it shows a short burst of disturbance."""
+        errors = np.abs(self.measured - self.fitted)[(self.octaves >= first_octave) & (self.octaves <= last_octave)]
+        outliers = np.count_nonzero((self.outlier_octaves >= first_octave) & (self.outlier_octaves <= last_octave))
+        return float((errors.sum() + outliers * _OUTLIER_ERROR) / (len(errors) + outliers)) / _MEAN_ERROR_DEVIATIONS
 
     def octave_reaching(self, heights: np.ndarray) -> np.ndarray:
         """Where the fit reaches each logarithm of a latency; the curve's ends for those beyond it."""
@@ -50,14 +59,11 @@ def fit_rising(sizes: Sequence[float], latencies: Sequence[float]) -> RisingCurv
     points = points[:, np.lexsort(points[::-1])]
     distinct, starts, repeats = np.unique(points[0], return_index=True, return_counts=True)
     measured = np.log(points[1, starts + (repeats - 1) // 2])
-    curve = _fit(distinct, measured)
+    octaves = np.log2(distinct)
+    curve = RisingCurve(distinct, octaves, measured, _isotonic_medians(measured), np.empty(0))
     # An outlier on a ramp is pooled with its neighbour, and the two would pass for a plateau.
     kept = np.abs(measured - curve.fitted) <= max(_OUTLIER_HEIGHT, _OUTLIER_DEVIATIONS * curve.noise())
-    return _fit(distinct[kept], measured[kept])
-
-
-def _fit(sizes: np.ndarray, measured: np.ndarray) -> RisingCurve:
-    return RisingCurve(sizes, np.log2(sizes), measured, _isotonic_medians(measured))
+    return RisingCurve(distinct[kept], octaves[kept], measured[kept], _isotonic_medians(measured[kept]), octaves[~kept])
 
 
 def _isotonic_medians(values: np.ndarray) -> np.ndarray:
