@@ -29,6 +29,18 @@ class Refusal(WarplabError):
     exit_status = 2
 
 
+class Unsupported(WarplabError):
+    """A measurement that this device or API cannot make."""
+
+    status = "skipped"
+
+
+class Unresolved(WarplabError):
+    """The data shows no edge from which to infer a value."""
+
+    status = "not resolved"
+
+
 class WrongResult(WarplabError):
     """Outputs differ from the reference, or from the original kernel's."""
 

@@ -72,6 +72,8 @@ class Kernel:
     pointee_bytes: tuple[int, ...] = ()
     # Of CUDA compiled for line counts: the file, the line in the PTX's `.loc`, and the user's line, of each statement.
     statement_lines: tuple[tuple[str, int, int], ...] = ()
+    # Whether `code` is PTX that NVIDIA's OpenCL compiler wrote, to be loaded as a program binary.
+    is_binary: bool = False
 
     @property
     def language(self) -> Language:
@@ -168,6 +170,10 @@ class Device(ABC):
     def allocate(self, nbytes: int, view_offsets: Sequence[int] = ()) -> Buffer:
         """`view_offsets` are the bytes at which pointers into the buffer will start."""
 
+    def allocate_in_large_pages(self, nbytes: int) -> Buffer:
+        """So that TLB misses hide no cache. A GPU's driver does that by itself."""
+        return self.allocate(nbytes)
+
     @abstractmethod
     def upload(self, buffer: Buffer, array: np.ndarray, offset_bytes: int = 0) -> None: ...
 
@@ -182,6 +188,22 @@ class Device(ABC):
     @abstractmethod
     def enqueue(self, launch: Launch, buffers: Mapping[str, Buffer]) -> None:
         """Queues a launch on the first lane."""
+
+    @abstractmethod
+    def bare_launch(self, launch: Launch, buffers: Mapping[str, Buffer]) -> Callable[[], object]:
+        """A call that queues the launch on the first lane and does nothing else, until the kernel is next launched."""
+
+    @abstractmethod
+    def finish(self) -> None:
+        """Waits for the first lane."""
+
+    @abstractmethod
+    def pinned_array(self, nbytes: int) -> np.ndarray:
+        """Bytes of host memory that the device can reach with no staging copy."""
+
+    @abstractmethod
+    def compiled_ptx(self, kernel: Kernel) -> str:
+        """What the compiler made of the kernel. Only a device that `runs_ptx` has it."""
 
     @abstractmethod
     def copy_in(self, plan: Plan, buffers: Mapping[str, Buffer]) -> None:

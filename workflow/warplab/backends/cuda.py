@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any
 
@@ -21,6 +21,13 @@ from warplab.workload.model import Image, Pointer, Scalar, Source
 _MAX_THREADS_PER_BLOCK = 0
 _STATIC_SHARED_BYTES = 1
 _MAX_DYNAMIC_SHARED_BYTES = 8
+
+# PTX, and the options that the assembler may act on.
+_Code = tuple[str, tuple[str, ...]]
+
+
+def _code(kernel: Kernel) -> _Code:
+    return kernel.code, kernel.source.options
 
 
 def _faults() -> AbstractContextManager[None]:
@@ -42,8 +49,8 @@ class CudaDevice(Device):
         super().__init__(info, before_open)
         assert info.architecture is not None
         self._architecture = info.architecture
-        self._cubins: dict[str, bytes] = {}
-        self._modules: dict[tuple[str, tuple[Symbol, ...]], int] = {}
+        self._cubins: dict[_Code, bytes] = {}
+        self._modules: dict[tuple[_Code, tuple[Symbol, ...]], int] = {}
         self._textures: dict[Buffer, Texture] = {}
 
     @cached_property
@@ -61,8 +68,8 @@ class CudaDevice(Device):
         return cuda_compiler.compile_source(source, self._architecture, for_line_counts=for_line_counts)
 
     def build(self, kernel: Kernel) -> None:
-        if kernel.code not in self._cubins:
-            self._cubins[kernel.code] = cuda_compiler.assemble(kernel, self._architecture)
+        if _code(kernel) not in self._cubins:
+            self._cubins[_code(kernel)] = cuda_compiler.assemble(kernel, self._architecture)
 
     def allocate(self, nbytes: int, view_offsets: Sequence[int] = ()) -> Buffer:
         with _faults():
@@ -88,6 +95,22 @@ class CudaDevice(Device):
     def enqueue(self, launch: Launch, buffers: Mapping[str, Buffer]) -> None:
         with _faults():
             self._bind(launch, buffers)(self._lane())
+
+    def bare_launch(self, launch: Launch, buffers: Mapping[str, Buffer]) -> Callable[[], object]:
+        with _faults():
+            return partial(self._bind(launch, buffers), self._lane())
+
+    def finish(self) -> None:
+        with _faults():
+            self._lane().synchronize()
+
+    def pinned_array(self, nbytes: int) -> np.ndarray:
+        with _faults():
+            self._lane()
+            return np.frombuffer(cupy.cuda.alloc_pinned_memory(nbytes), np.uint8, nbytes)
+
+    def compiled_ptx(self, kernel: Kernel) -> str:
+        return kernel.code
 
     def copy_in(self, plan: Plan, buffers: Mapping[str, Buffer]) -> None:
         with _faults():
@@ -132,11 +155,11 @@ class CudaDevice(Device):
 
     def _module(self, launch: Launch) -> int:
         # Two launches of one kernel that run side by side need variables of their own.
-        key = (launch.kernel.code, launch.symbols)
+        key = (_code(launch.kernel), launch.symbols)
         if key not in self._modules:
             self.build(launch.kernel)
             self._lane()
-            self._modules[key] = driver.moduleLoadData(self._cubins[launch.kernel.code])
+            self._modules[key] = driver.moduleLoadData(self._cubins[_code(launch.kernel)])
         return self._modules[key]
 
     def _symbols_of(self, launches: Iterable[Launch]) -> Iterator[tuple[int, Symbol]]:
@@ -178,12 +201,13 @@ class CudaDevice(Device):
             elif isinstance(arg, Pointer):
                 values.append(np.array(buffers[arg.buffer].ptr + arg.offset_bytes if arg.buffer else 0, np.uint64))
         addresses = np.array([value.ctypes.data for value in values], np.uint64)
+        table = addresses.ctypes.data
         sizes = (*launch.geometry.grid, *launch.geometry.block, launch.local_bytes)
 
-        def call(stream: Any, _keep_alive: object = values) -> None:
+        def call(stream: Any, _keep_alive: object = (values, addresses)) -> None:
             for copy in copies:
                 _copy(*copy, stream)
-            driver.launchKernel(function, *sizes, stream.ptr, addresses.ctypes.data, 0)
+            driver.launchKernel(function, *sizes, stream.ptr, table, 0)
 
         return call
 

@@ -1,13 +1,14 @@
 """The OpenCL backend, on PyOpenCL."""
 
 import hashlib
+import mmap
 import re
 import tempfile
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,7 @@ from warplab.workload.textfile import read_text
 from warplab.workload.validation import suggestion
 
 _MAX_MACRO_CHARS = 256
+_LARGE_PAGE_BYTES = 2 << 20
 _INCLUDE_DIRECTIVE = re.compile(r"#\s*include\b")
 
 
@@ -89,6 +91,9 @@ class OpenCLDevice(Device):
 
     def _build_program(self, kernel: Kernel) -> Any:
         source = kernel.source
+        if kernel.is_binary:
+            with _faults(), warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
+                return cl.Program(self._context, [self._device], [kernel.code.encode() + b"\0"]).build()
         lines = define_lines(source)
         options = list(source.options)
         with tempfile.TemporaryDirectory(prefix="warplab-") as folder, warnings.catch_warnings():
@@ -119,6 +124,18 @@ class OpenCLDevice(Device):
                 return _Memory(buffer, {0: buffer, **views})
             return self._allocate_shared(nbytes, view_offsets, alignment)
 
+    def allocate_in_large_pages(self, nbytes: int) -> Buffer:
+        if self.info.kind != "CPU":
+            return self.allocate(nbytes)
+        pages = mmap.mmap(-1, nbytes + _LARGE_PAGE_BYTES, flags=mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS)
+        # A kernel built without them refuses the advice.
+        with suppress(OSError):
+            pages.madvise(mmap.MADV_HUGEPAGE)
+        with _faults():
+            flags = cl.mem_flags.READ_WRITE | cl.mem_flags.USE_HOST_PTR
+            buffer = cl.Buffer(self._context, flags, nbytes, hostbuf=np.frombuffer(pages, np.uint8))
+            return _Memory(buffer, {0: buffer})
+
     def _allocate_shared(self, nbytes: int, view_offsets: Sequence[int], alignment: int) -> _Memory:
         """Sub-buffers must be aligned, but a pointer into shared virtual memory may start anywhere."""
         try:
@@ -146,6 +163,23 @@ class OpenCLDevice(Device):
     def enqueue(self, launch: Launch, buffers: Mapping[str, Buffer]) -> None:
         with _faults():
             self._enqueue(launch, buffers, self._lane())
+
+    def bare_launch(self, launch: Launch, buffers: Mapping[str, Buffer]) -> Callable[[], object]:
+        with _faults():
+            return self._bind(launch, buffers, self._lane())
+
+    def finish(self) -> None:
+        with _faults():
+            self._lane().finish()
+
+    def pinned_array(self, nbytes: int) -> np.ndarray:
+        with _faults():
+            buffer = cl.Buffer(self._context, cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR, nbytes)
+            access = cl.map_flags.READ | cl.map_flags.WRITE
+            return cl.enqueue_map_buffer(self._lane(), buffer, access, 0, (nbytes,), np.uint8)[0]
+
+    def compiled_ptx(self, kernel: Kernel) -> str:
+        return self._program(kernel).get_info(cl.program_info.BINARIES)[0].rstrip(b"\0").decode(errors="replace")
 
     def copy_in(self, plan: Plan, buffers: Mapping[str, Buffer]) -> None:
         with _faults():
@@ -198,6 +232,16 @@ class OpenCLDevice(Device):
     def _enqueue(
         self, launch: Launch, buffers: Mapping[str, Buffer], queue: Any, after: list[Any] | None = None
     ) -> Any:
+        try:
+            return self._bind(launch, buffers, queue)(wait_for=after)
+        except cl.Error as error:
+            if error.code == cl.status_code.INVALID_WORK_GROUP_SIZE:
+                block = list(launch.geometry.block[: launch.geometry.dimensions])
+                raise BadKey(f"block: {launch.kernel.source.kernel} cannot run with {block}") from None
+            raise
+
+    def _bind(self, launch: Launch, buffers: Mapping[str, Buffer], queue: Any) -> Callable[..., Any]:
+        """Sets the arguments, and returns the call that queues the launch."""
         values = [self._value(arg, buffers) for arg in launch.args]
         # On NVIDIA's driver, an argument that has been a pointer into shared virtual memory takes no buffer again.
         key = (launch.kernel, tuple(isinstance(value, cl.SVM) for value in values))
@@ -218,12 +262,7 @@ class OpenCLDevice(Device):
                 raise BadKey(f"args[{index}] ({arg.name}): does not suit the kernel: {error}") from None
         block = geometry.block[: geometry.dimensions]
         threads = tuple(blocks * size for blocks, size in zip(geometry.grid, block, strict=False))
-        try:
-            return cl.enqueue_nd_range_kernel(queue, kernel, threads, block, wait_for=after)
-        except cl.Error as error:
-            if error.code == cl.status_code.INVALID_WORK_GROUP_SIZE:
-                raise BadKey(f"block: {launch.kernel.source.kernel} cannot run with {list(block)}") from None
-            raise
+        return partial(cl.enqueue_nd_range_kernel, queue, kernel, threads, block)
 
     def predefined_macros(self, names: Sequence[str], options: tuple[str, ...]) -> dict[str, str]:
         template = Path(__file__).parent / "device_code" / "macros.cl.jinja"

@@ -22,7 +22,9 @@ class Measurement(NamedTuple):
 # By the name of the table that gets its rows.
 MEASUREMENTS = {
     "run": Measurement("run", "run"),
-    "micro_latency": Measurement("micro", "micro.latency"),
+    "micro_latency": Measurement("micro", "micro.suite"),
+    "micro_model": Measurement("micro", "micro.suite"),
+    "micro_instructions": Measurement("micro", "micro.suite"),
     "micro_bandwidth": Measurement("micro", "micro.bandwidth"),
     "specialize": Measurement("specialize", "specialize.experiment"),
     "fuse": Measurement("fuse", "fuse.experiment"),
@@ -35,13 +37,14 @@ _SHARED_CODE = (
     "rewrite",
     *(f"experiments/{module}.py" for module in ("task", "prepare", "baseline", "contest", "sequences")),
 )
+_FURTHER_CODE = {"trace": ("instrument",), "micro": ("inference",)}
 
 
 def measuring_code_hash(table: str) -> str:
     """Of the code that can change this table's numbers, and no other."""
     experiment = MEASUREMENTS[table].experiment
     own = "experiments/run.py" if experiment == "run" else f"experiments/{experiment}"
-    return code_hash(*_SHARED_CODE, own, *(["instrument"] if experiment == "trace" else []))
+    return code_hash(*_SHARED_CODE, own, *_FURTHER_CODE.get(experiment, ()))
 
 
 def run_task(table: str, workload: str, task: Task) -> tuple[Record, WarplabError | None]:

@@ -36,6 +36,46 @@ _COLUMNS: dict[str, dict[str, Schema]] = {
             "datasheet_gb_s": _NUMBER,
             **_TIMED,
         },
+        "micro_model": {
+            "component": _TEXT,
+            "quantity": _TEXT,
+            **_estimate("value"),
+            "unit": _TEXT,
+            "finding": _TEXT,
+            "reported": _NUMBER,
+            "curve": _TEXT,
+            **_CONDITIONS,
+            **_STATUS,
+        },
+        "micro_curves": {
+            "curve": _TEXT,
+            "series": _TEXT,
+            "x": _NUMBER,
+            "x_unit": _TEXT,
+            **_estimate("y"),
+            "y_unit": _TEXT,
+        },
+        "micro_instructions": {
+            "family": _TEXT,
+            "operation": _TEXT,
+            "code": _TEXT,
+            **_estimate("latency_cycles"),
+            **_estimate("latency_ns"),
+            "counted_mhz": _NUMBER,
+            **_estimate("results_per_cycle"),
+            **_estimate("throughput_gop_s"),
+            **_CONDITIONS,
+            **_STATUS,
+        },
+        "micro_code": {
+            "loop": _TEXT,
+            "form": _TEXT,
+            "claimed": _TEXT,
+            "claimed_count": _INTEGER,
+            "found_count": _INTEGER,
+            "contents": _TEXT,
+            **_STATUS,
+        },
     },
     "specialize": {"specialize": _VARIANT, "specialize_kernels": _KERNELS},
     "fuse": {"fuse": _VARIANT},
@@ -65,5 +105,6 @@ EXPERIMENTS = tuple(_COLUMNS)
 
 
 def tables_of(experiment: str) -> dict[str, Schema]:
-    tables = {**_COLUMNS[experiment], f"{experiment}_samples": _SAMPLES}
+    samples = _SAMPLES | ({"cycles": _INTEGER} if experiment == "micro" else {})
+    tables = {**_COLUMNS[experiment], f"{experiment}_samples": samples}
     return {name: {**_DEVICE, **_SUBJECT, **columns} for name, columns in tables.items()}

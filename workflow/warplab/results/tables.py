@@ -56,8 +56,9 @@ def _identity(record: Record, device: str, recorded: bool) -> Row:
 
 def _sample_rows(record: Record) -> Iterator[Row]:
     for series in record.samples:
-        for index, elapsed_ns in enumerate(series["elapsed_ns"]):
-            yield {"variant": series["variant"], "phase": series["phase"], "round": index, "elapsed_ns": elapsed_ns}
+        for unit in ("elapsed_ns", "cycles"):
+            for index, sample in enumerate(series.get(unit, ())):
+                yield {"variant": series["variant"], "phase": series["phase"], "round": index, unit: sample}
 
 
 def write_table(folder: Path, name: str, table: pd.DataFrame) -> None:

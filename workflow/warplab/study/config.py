@@ -5,6 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from warplab.experiments.micro.parts import BANDWIDTH, PARTS
 from warplab.results.schemas import EXPERIMENTS
 from warplab.workload.expressions import evaluate_integer
 from warplab.workload.spec import PRESETS, CompilerOptions, Sweep
@@ -36,6 +37,11 @@ class MicroSection(Section):
     latency_points_per_octave: int | None = Field(None, ge=1, le=64)
     latency_stride_bytes: Bytes | None = Field(None, ge=8, multiple_of=8)
     bandwidth_bytes: Bytes | None = Field(None, ge=1 << 16)
+    tlb_max_bytes: Bytes | None = Field(None, ge=1 << 20)
+    portable: bool | None = None
+    parts: Annotated[OneOrMore[Annotated[str, one_of(*PARTS, BANDWIDTH)]], Field(min_length=1)] = Field(
+        default_factory=lambda: [*PARTS, BANDWIDTH]
+    )
 
     @model_validator(mode="after")
     def _check_range(self) -> Self:

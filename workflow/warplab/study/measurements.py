@@ -7,6 +7,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from warplab.errors import BadInput
+from warplab.experiments.micro.parts import BANDWIDTH, PARTS
 from warplab.experiments.micro.sizes import default_sizes
 from warplab.experiments.runner import measuring_code_hash, swept_values
 from warplab.experiments.task import Subject, Task
@@ -60,12 +61,15 @@ def _job(table: str, files: Sequence[WorkloadFile], task: Task) -> Job:
 
 
 def _micro_jobs(device: ConfiguredDevice, task: Task) -> Iterator[Job]:
-    sizes = default_sizes(device.info, task.preset) | device.file.micro.model_dump(exclude_none=True)
-    bandwidth_bytes = sizes.pop("bandwidth_bytes")
-    source = MICRO_FOLDER / ("latency.cu" if device.info.api == "cuda" else "latency.cl")
-    latency_task = replace(task, subjects=(Subject(source, {**sizes}),))
-    yield Job("micro_latency", "latency", latency_task, fingerprints([source]), measuring_code_hash("micro_latency"))
-    for path in sorted((MICRO_FOLDER / "bandwidth").glob("*.yaml")):
-        subject = Subject(path, {"bandwidth_bytes": bandwidth_bytes})
+    section = device.file.micro
+    sizes = default_sizes(device.info, task.preset) | section.model_dump(exclude_none=True, exclude={"parts"})
+    headers = sorted(MICRO_FOLDER.glob("*.h"))
+    for name, part in PARTS.items():
+        if name in section.parts:
+            subject = Subject(MICRO_FOLDER / name, {key: int(value) for key, value in sizes.items()})
+            inputs = fingerprints([*(MICRO_FOLDER / file for file in part.files), *headers])
+            yield Job(part.table, name, replace(task, subjects=(subject,)), inputs, measuring_code_hash(part.table))
+    for path in sorted((MICRO_FOLDER / BANDWIDTH).glob("*.yaml")) if BANDWIDTH in section.parts else ():
+        subject = Subject(path, {"bandwidth_bytes": sizes["bandwidth_bytes"]})
         bandwidth_task = replace(task, subjects=(subject,), datasheet_gb_s=device.file.datasheet.bandwidth_gb_s)
         yield _job("micro_bandwidth", [WorkloadFile(path)], bandwidth_task)

@@ -5,6 +5,7 @@ from warplab.backends.base import DeviceInfo
 _MIB = 1 << 20
 # Used where the driver reports no line: the longest of today's GPUs.
 _GPU_LINE_BYTES = 128
+_TLB_SHARE = 0.9
 
 
 def default_sizes(device: DeviceInfo, preset: str) -> dict[str, int]:
@@ -20,4 +21,8 @@ def default_sizes(device: DeviceInfo, preset: str) -> dict[str, int]:
         "latency_stride_bytes": device.cache_line_bytes or _GPU_LINE_BYTES,
         # What is still in the last cache when a kernel ends was never written to memory; this keeps that share small.
         "bandwidth_bytes": min(4 * past_the_caches, room),
+        # Only a few thousand lines of it are ever touched.
+        "tlb_max_bytes": int(_TLB_SHARE * device.max_buffer_bytes)
+        if device.kind == "GPU" and preset != "quick"
+        else room,
     }

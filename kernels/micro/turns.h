@@ -1,0 +1,23 @@
+// Two threads take turns at a cache: the victim fills it, the rival reads other data, the victim times its own again.
+// The flag is reached through atomics with no fence, as a fence would empty the L1.
+#include "timing.h"
+
+#define MAX_SPINS 100000
+#define FILLED 1
+// Followed by the rival's SM.
+#define ANSWERED 2
+
+// Returns the flag, which is below `stage` if the other thread never came.
+HELPER uint await_stage(GLOBAL uint *flag, uint stage) {
+    uint seen = 0;
+    ROLLED for (uint spins = 0; seen < stage && spins < MAX_SPINS; spins++) seen = atomic_max(flag, 0u);
+    return seen;
+}
+
+// `loaded` ties the signal to the loads before it.
+HELPER void announce(GLOBAL uint *flag, uint stage, uint loaded) { atomic_max(flag, stage + (loaded == 0x9e3779b9u)); }
+
+// Whether the rival came, on the victim's SM if it is in the victim's block and else on another.
+HELPER bool was_fair(uint answer, uint rival_block) {
+    return answer >= ANSWERED && (answer - ANSWERED == read_sm()) == (rival_block == 0);
+}

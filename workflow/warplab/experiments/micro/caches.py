@@ -1,0 +1,152 @@
+"""The cache levels behind the global, read-only, texture and constant paths."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import partial
+
+from warplab.errors import Unresolved
+from warplab.experiments.micro import patterns, sharing
+from warplab.experiments.micro.cache_shape import Cache
+from warplab.experiments.micro.chase import Chase, table_of
+from warplab.experiments.micro.report import Curve, rounded
+from warplab.experiments.micro.rig import Loop, Rig
+from warplab.experiments.micro.routes import CONSTANT_BYTES, Route
+from warplab.experiments.micro.stream import bandwidth
+from warplab.experiments.micro.sweep import sweep, tell_level
+from warplab.experiments.task import ok
+from warplab.inference.levels import Level
+from warplab.measure.conditions import Watch
+
+_PREFIX = {"global": "", "readonly": "read-only ", "texture": "texture ", "constant": "constant "}
+_SHAPE = ("line", "sector", "ways", "bandwidth")
+_CONSTANT_MIN_BYTES, _CONSTANT_STRIDE = 256, 64
+_SHORTEST_STRIDE = 16
+# A sweep that ends sooner than this, or than twice the driver's last cache, may not have left the caches.
+_PAST_THE_CACHES = {"GPU": 128 << 20, "CPU": 32 << 20, "other": 128 << 20}
+# Where a larger working set lies in physical memory moves the edge of the L2 by several percent.
+_MIN_MOVED_BYTES = 1 << 20
+# Of a capacity. Past the first level, the working set must also overflow the level before.
+_FIRST_STREAMED_SHARE, _STREAMED_SHARE = 0.5, 0.75
+# More than any L1.
+_RIVAL_BYTES = 1 << 20
+_DUEL_LOADS_PER_TURN = 8
+
+
+def measure(rig: Rig, path: str) -> None:
+    sizes, prefix = rig.sizes, _PREFIX[path]
+    first, last, stride = sizes["latency_min_bytes"], sizes["latency_max_bytes"], sizes["latency_stride_bytes"]
+    if path == "constant":
+        first, last, stride = _CONSTANT_MIN_BYTES, CONSTANT_BYTES, _CONSTANT_STRIDE
+    curve = Curve(f"{prefix}latency", "B")
+    with rig.report.about(f"{prefix}L1", "latency", "capacity", *_SHAPE, *sharing.QUANTITIES, curve=curve):
+        if path != "global":
+            rig.need_gpu("has only one path to memory")
+        if path == "readonly":
+            rig.need_ptx("a choice of load instruction")
+        nbytes = last if path == "constant" else last + stride
+        chase = Chase(Route(rig, path, nbytes), max_nodes=nbytes // min(stride, _SHORTEST_STRIDE))
+        wanted = patterns.geometric(first, last, sizes["latency_points_per_octave"])
+        levels = sweep(partial(_latency, chase, curve, stride), wanted, stride)
+        names = [prefix + name for name in _level_names(rig, path, levels)]
+        for index, (name, level) in enumerate(zip(names, levels, strict=True)):
+            is_last_cache = path == "global" and names[index + 1 :] == ["DRAM"]
+            tell_level(rig.report, name, level, curve, rig.unit, rig.info.last_cache_bytes if is_last_cache else None)
+        # Past their first level, the read-only and texture paths are in the global path's caches.
+        caches = [Cache(name, chase, *pair) for name, *pair in zip(names, levels, levels[1:], strict=False)]
+        for index, cache in enumerate(caches[:1] if path in ("readonly", "texture") else caches):
+            _tell_shape(cache, stride, is_first=index == 0)
+        if caches:
+            caches[0].stride_families(Curve(f"{caches[0].name} strides", "B"))
+            _tell_sharing(caches[0], stride)
+        if path == "constant":
+            _tell_open_ended(chase, names[-1], levels[-1])
+
+
+def _latency(chase: Chase, curve: Curve, stride: int, span: int) -> float:
+    rig = chase.rig
+    watch = Watch(rig.info)
+    reading = chase.latency(patterns.shuffled(span, stride, rig.rng), moves=span >= _MIN_MOVED_BYTES)
+    if chase.route.path == "global":
+        # Both ways of timing, so that every run on NVIDIA tests the one that other devices rely on.
+        by_events = reading
+        if rig.has_ptx:
+            by_events = rig.report.keep(f"latency, {span} B", chase.again_by_events())
+        watch.look()
+        row = {"working_set_bytes": span, "stride_bytes": stride, "samples": len(reading.samples)}
+        row |= rounded(by_events.each, "latency_ns") | rounded(reading.each, f"latency_{reading.unit}")
+        rig.report.add("micro_latency", row | asdict(watch.finish()) | ok([]))
+        rig.report.tables["micro_latency"].sort(key=lambda row: row["working_set_bytes"])
+    return rig.report.point(curve, span, reading).value
+
+
+def _level_names(rig: Rig, path: str, levels: Sequence[Level]) -> list[str]:
+    info, names = rig.info, [f"L{number}" for number in range(1, len(levels) + 1)]
+    if path == "constant":
+        # As Jia et al. named it: constant misses go on to the L2 of all paths.
+        return [{"L2": "L1.5", "L3": "L2"}.get(name, name) for name in names] if info.runs_ptx else names
+    past_the_caches = max(_PAST_THE_CACHES[info.kind], 2 * (info.last_cache_bytes or 0))
+    if len(levels) > 1 and rig.sizes["latency_max_bytes"] >= past_the_caches:
+        names[-1] = "DRAM"
+        # NVIDIA has no L3: an SM reaches the other half of a large L2 more slowly.
+        if info.runs_ptx and len(levels) == 4:
+            names[1:3] = "L2 near", "L2 far"
+    return names
+
+
+def _tell_shape(cache: Cache, stride: int, is_first: bool) -> None:
+    rig, name = cache.chase.rig, cache.name
+    with rig.report.about(name, "bandwidth") as topic:
+        inside = cache.capacity * (_FIRST_STREAMED_SHARE if is_first else _STREAMED_SHARE)
+        topic.rate("bandwidth", bandwidth(cache.chase.route, inside, is_first), "GB/s")
+    if rig.info.kind == "CPU" and not is_first:
+        with rig.report.about(name, "line", "sector", "ways"):
+            raise Unresolved("past its first level, a CPU prefetches the neighbours of a line")
+        return
+    line = stride
+    with rig.report.about(name, "line", curve=(curve := Curve(f"{name} line", "B"))) as topic:
+        estimate = cache.line(curve)
+        topic.value("line", estimate, "B", rig.info.cache_line_bytes if cache.chase.route.path == "global" else None)
+        line = int(estimate.value)
+    with rig.report.about(name, "sector", curve=(curve := Curve(f"{name} sector", "B"))) as topic:
+        topic.value("sector", cache.sector(curve, line), "B")
+    with rig.report.about(name, "ways") as topic:
+        if not is_first:
+            raise Unresolved("a few nodes stay in the nearer cache, and physical addresses choose this one's sets")
+        topic.curve = curve = Curve(f"{name} ways", "nodes")
+        topic.value("ways", cache.ways(curve), "ways")
+
+
+def _tell_open_ended(chase: Chase, name: str, level: Level) -> None:
+    """The last level that constant memory reaches."""
+    with chase.rig.report.about(name, *_SHAPE, *sharing.QUANTITIES) as topic:
+        topic.rate("bandwidth", bandwidth(chase.route, level.last_bytes / 2, is_first=False), "GB/s")
+        raise Unresolved(f"constant memory is too small to overflow it")
+
+
+def _tell_sharing(cache: Cache, stride: int) -> None:
+    chase, rig = cache.chase, cache.chase.rig
+    curve, with_l1 = Curve(f"{cache.name} sharing", "rival"), "storage shared with L1"
+    quantities = [*sharing.QUANTITIES, *([with_l1] if chase.route.path != "global" else [])]
+    with rig.report.about(cache.name, *quantities, curve=curve) as topic:
+        rig.need_ptx("a cycle counter and the SM's number")
+        turns = max(int(cache.capacity / 2) // (stride * _DUEL_LOADS_PER_TURN), 1)
+        own_bytes = turns * _DUEL_LOADS_PER_TURN * stride
+        rival_bytes = min(int(2 * cache.capacity), chase.route.nbytes - own_bytes)
+        offsets = patterns.shuffled(own_bytes, stride, rig.rng)
+        words = table_of(offsets, own_bytes + rival_bytes)
+        claim = chase.route.claim("contend", _DUEL_LOADS_PER_TURN)
+        kernel = chase.route.build("contend.cl", "contend", [claim], words=words)
+        chase.link(offsets, kernel)
+        rig.allocate("other", own_bytes + _RIVAL_BYTES)
+
+        def loop(block: int, thread: int, acts: bool, other: str | None = None) -> Loop:
+            read_bytes = acts * (_RIVAL_BYTES if other else rival_bytes)
+            args = ("flags", block, thread, chase.route.source, own_bytes, read_bytes, other)
+            return Loop(kernel, args, _DUEL_LOADS_PER_TURN, turns, turns, symbols=chase.route.symbols)
+
+        miss_cycles = cache.latency_at(1) - cache.latency_at(0)
+        sharing.tell_sharers(topic, sharing.Duel(rig, loop, miss_cycles), curve)
+        if with_l1 in quantities:
+            duel = sharing.Duel(rig, partial(loop, other="other"), miss_cycles)
+            evicted = duel.evicts(curve, 1, "global loads", 0, 1, duel.undisturbed(curve))
+            topic.finding(with_l1, "yes" if evicted else "no")

@@ -1,0 +1,69 @@
+"""TLB reach and page size: a fixed number of cached lines, spread over more and more memory."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from warplab.errors import Unresolved
+from warplab.experiments.micro import patterns
+from warplab.experiments.micro.chase import Chase
+from warplab.experiments.micro.report import Curve
+from warplab.experiments.micro.rig import Rig
+from warplab.experiments.micro.routes import Route
+from warplab.experiments.micro.sweep import sweep
+from warplab.inference.levels import Level
+from warplab.inference.steps import first_after, step_up
+from warplab.measure.statistics import Estimate
+
+# More than an L1 holds and fewer than an L2 does: the L1 of a GPU is reached with no translation.
+_NODES = {"GPU": 4096, "CPU": 2048, "other": 4096}
+_MIN_PAGE_BYTES, _MAX_PAGE_BYTES = 1024, 64 << 20
+_GPU_FLOOR_SHARE = 0.9
+_PAIRED_SPAN = 8
+
+
+def measure(rig: Rig) -> None:
+    curve, nodes, line = Curve("TLB latency", "B"), _NODES[rig.info.kind], rig.sizes["latency_stride_bytes"]
+    with rig.report.about("TLB 1", "reach", "miss latency", "page", curve=curve):
+        last = rig.sizes["tlb_max_bytes"]
+        if last < 4 * nodes * line:
+            raise Unresolved(f"tlb_max_bytes is below {4 * nodes * line}")
+        alignment = min(_MAX_PAGE_BYTES, 1 << (last // 8).bit_length())
+        route = Route(rig, "bypass" if rig.has_ptx else "global", last + nodes * line, alignment, large_pages=False)
+        chase = Chase(route, 2 * nodes)
+
+        def latency_at(span: int) -> float:
+            offsets = patterns.scattered(span, span // nodes, line, rig.rng)
+            return rig.report.point(curve, span, chase.latency(offsets)).value
+
+        # A GPU's TLB miss adds only a few percent to an L2 hit, so most of the hit is taken off to make it an edge.
+        floor = _GPU_FLOOR_SHARE * latency_at(nodes * line) if rig.info.kind == "GPU" else 0.0
+        # Closer together at the end, where an edge would else have one point past it, like an outlier.
+        spans = [*patterns.geometric(2 * nodes * line, last, 2), *np.linspace(0.85, 1, 6) * (last - nodes * line)]
+        levels = sweep(lambda span: latency_at(span) - floor, spans, nodes * line)
+        if len(levels) == 1:
+            raise Unresolved(f"no edge up to {last} bytes")
+        for number, (level, beyond) in enumerate(pairwise(levels), start=1):
+            assert level.capacity_bytes
+            name, hit, miss = f"TLB {number}", level.latency, beyond.latency
+            with rig.report.about(name, "miss latency", curve=curve) as topic:
+                topic.value("reach", level.capacity_bytes, "B")
+                if beyond.first_bytes == beyond.last_bytes:
+                    raise Unresolved("the sweep ends on the edge")
+                penalty = Estimate(miss.value - hit.value, miss.low - hit.high, miss.high - hit.low)
+                topic.value("miss latency", penalty, rig.unit)
+            with rig.report.about(name, "page", curve=(pairs := Curve(f"{name} page", "B"))) as topic:
+                topic.value("page", _page(chase, pairs, level, beyond, floor + hit.value), "B")
+
+
+def _page(chase: Chase, curve: Curve, level: Level, beyond: Level, hit: float) -> Estimate:
+    """What one entry covers: the least distance from a load that missed at which the next load misses too."""
+    rig, nodes, line = chase.rig, _NODES[chase.rig.info.kind], chase.rig.sizes["latency_stride_bytes"]
+    span = 1 << int(min(_PAIRED_SPAN * level.last_bytes, beyond.last_bytes)).bit_length() - 1
+    if span <= level.last_bytes:
+        raise Unresolved("the sweep ends too soon after the edge")
+    latencies = {}
+    for distance in patterns.powers_of_two(_MIN_PAGE_BYTES, min(span // 4, _MAX_PAGE_BYTES)):
+        offsets = patterns.in_pairs(patterns.scattered(span, max(2 * span // nodes, line), line, rig.rng), distance)
+        latencies[distance] = rig.report.point(curve, distance, chase.latency(offsets)).value
+    return first_after(step_up(latencies, (hit + 3 * max(latencies.values())) / 4))
