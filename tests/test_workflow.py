@@ -18,7 +18,7 @@ from warplab.figures.catalog import FIGURES
 
 SNAKEMAKE = [sys.executable, "-m", "snakemake", "--cores", "2"]
 CONFIG = "devices: opencl:cpu\nmeasure: {max_samples: 6, flush_bytes: 1 MiB}\n"
-SMALL_MICRO = "match: cpu\nmicro: {latency_max_bytes: 16 KiB, bandwidth_bytes: 1 MiB}\n"
+SMALL_MICRO = "match: cpu\nmicro: {latency_max_bytes: 16 KiB, bandwidth_bytes: 1 MiB, parts: [latency, bandwidth]}\n"
 
 
 @pytest.fixture

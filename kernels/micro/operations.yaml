@@ -25,10 +25,10 @@ fp16:  # In pairs, as the assembler packs two scalar chains into one anyway.
   - {name: mul.f16x2, type: float16x2, ptx: "mul.rn.f16x2 $a, $a, $c;", sass: HMUL2|HFMA2, operations: 2}
   - {name: fma.f16x2, type: float16x2, ptx: "fma.rn.f16x2 $a, $a, $c, $d;", sass: HFMA2, c: a * c + d, operations: 4}
   - {name: fma.bf16x2, type: bfloat16x2, ptx: "fma.rn.bf16x2 $a, $a, $c, $d;", sass: HFMA2, operations: 4, since: 80}
-fp32:
+fp32:  # With a third register, an fma would wait for the register file whenever warps alternate.
   - {name: add.f32, type: float32, ptx: "add.rn.f32 $a, $a, $c;", sass: FADD, c: a + c}
   - {name: mul.f32, type: float32, ptx: "mul.rn.f32 $a, $a, $c;", sass: FMUL, c: a * c, range: [1, 1.000001]}
-  - {name: fma.f32, type: float32, ptx: "fma.rn.f32 $a, $a, $c, $d;", sass: FFMA, c: a * c + d, operations: 2, unroll: 512}
+  - {name: fma.f32, type: float32, ptx: "fma.rn.f32 $a, $a, $c, 0.5;", sass: FFMA, c: a * c + d, operations: 2, unroll: 512}
   - {name: fma.f32x8, type: float32x8, c: a * c + d, operations: 16}
   - {name: min.f32, type: float32, ptx: "min.f32 $a, $a, $b;", sass: FMNMX, c: "fmin(a, b)"}
   - {name: div.f32, type: float32, ptx: "div.rn.f32 $a, $c, $a;", sass: MUFU.RCP, c: c / a, unroll: 16}
@@ -36,7 +36,7 @@ fp32:
 fp64:
   - {name: add.f64, type: float64, ptx: "add.rn.f64 $a, $a, $c;", sass: DADD, c: a + c}
   - {name: mul.f64, type: float64, ptx: "mul.rn.f64 $a, $a, $c;", sass: DMUL, c: a * c, range: [1, 1.000001]}
-  - {name: fma.f64, type: float64, ptx: "fma.rn.f64 $a, $a, $c, $d;", sass: DFMA, c: a * c + d, operations: 2}
+  - {name: fma.f64, type: float64, ptx: "fma.rn.f64 $a, $a, $c, 0.5;", sass: DFMA, c: a * c + d, operations: 2}
   - {name: div.f64, type: float64, ptx: "div.rn.f64 $a, $c, $a;", sass: MUFU.RCP64H, c: c / a, unroll: 16}
   - {name: sqrt.f64, type: float64, ptx: "sqrt.rn.f64 $a, $a;", sass: MUFU.RSQ64H, c: sqrt(a), unroll: 16}
 special:  # The abs costs nothing, and keeps two reciprocals from cancelling.

@@ -17,7 +17,8 @@ HELPER uint read_sm(void) {
 }
 
 // No warp starts before the first thread has read its clock, and that thread reads it again once all have ended.
-#define LINE_UP() BARRIER()
+// A warp may run on past a barrier until it reaches memory or the next barrier, so it takes two to hold it.
+#define LINE_UP() __asm__ volatile("bar.sync 0; bar.sync 0;" : : : "memory")
 #else
 #define read_cycles() 0
 #define LINE_UP()

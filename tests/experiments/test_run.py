@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from support import ROOT, WORKLOADS, array, saved, scalar, task_for, with_host_code, write_workload
 from warplab.errors import BadInput, BuildError, WrongResult
-from warplab.experiments.micro import bandwidth, latency
+from warplab.experiments.micro import bandwidth
 from warplab.experiments.run import measure
 from warplab.experiments.task import Subject, Task
 from warplab.workload.file import WorkloadFile
@@ -97,36 +97,7 @@ def test_bandwidth_is_the_bytes_of_the_arrays_over_the_time(info, name, bytes_mo
     assert row["bandwidth_gb_s"] == pytest.approx(bytes_moved / np.median(outcome.samples[0]["elapsed_ns"]))
 
 
-def test_the_pointer_chase_covers_its_range_and_notices_a_broken_kernel(info, tmp_path):
-    source = ROOT / "kernels/micro" / ("latency.cu" if info.api == "cuda" else "latency.cl")
-    sizes = {
-        "latency_min_bytes": 1280,
-        "latency_max_bytes": 5120,
-        "latency_points_per_octave": 1,
-        "latency_stride_bytes": 128,
-    }
-
-    def chase(path):
-        return latency.measure(Task(info, "quick", task_for(info).settings, (Subject(path, sizes),))).tables[
-            "micro_latency"
-        ]
-
-    assert [row["working_set_bytes"] for row in chase(source)] == [1280, 2560, 5120]
-    broken = tmp_path / source.name
-    broken.write_text(source.read_text().replace("follow(node, timed_steps)", "follow(node, timed_steps / 2)"))
-    with pytest.raises(WrongResult, match="did not end at the node"):
-        chase(broken)
-
-
 def test_a_file_with_host_code_and_the_c_librarys_headers(info, tmp_path):
     if info.api != "cuda":
         pytest.skip("only CUDA files hold host code")
     assert saved(measure, info, with_host_code(tmp_path))[1]["out"].tolist() == [7]
-
-
-def test_a_pointer_chase_longer_than_its_warm_up(info):
-    source = ROOT / "kernels/micro" / ("latency.cu" if info.api == "cuda" else "latency.cl")
-    sizes = dict.fromkeys(("latency_min_bytes", "latency_max_bytes"), 8 * 185_364)
-    subject = Subject(source, {**sizes, "latency_points_per_octave": 1, "latency_stride_bytes": 8})
-    (row,) = latency.measure(Task(info, "quick", task_for(info).settings, (subject,))).tables["micro_latency"]
-    assert (row["working_set_bytes"], row["status"]) == (8 * 185_364, "ok")

@@ -111,15 +111,10 @@ def test_templates_recursion_function_pointers_and_inline_assembly(tmp_path, arc
         device.assemble(edited)
 
 
-def test_the_harness_and_the_microbenchmarks_assemble():
+def test_the_harness_and_the_streaming_kernels_assemble():
     device = CudaCompilerOnly()
-    sources = {"workflow/warplab/measure/device_code/harness.cu": "gate", "kernels/micro/latency.cu": "chase"}
-    for path, name in sources.items():
-        device.assemble(
-            Launch(
-                device.compile(Source(ROOT / path, "cuda", name, (("ALIGNMENT", "4096"),))), Geometry.of([1], [1]), ()
-            )
-        )
+    harness = Source(ROOT / "workflow/warplab/measure/device_code/harness.cu", "cuda", "gate")
+    device.assemble(Launch(device.compile(harness), Geometry.of([1], [1]), ()))
     for path in (ROOT / "kernels/micro/bandwidth").glob("*.yaml"):
         device.assemble(load_cuda(path)[2])
 

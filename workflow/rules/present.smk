@@ -59,6 +59,26 @@ rule sweep_figure:
         "{params.run:q} sweep {wildcards.experiment} results/{wildcards.folder:q} 2> {log:q}"
 
 
+rule apis:
+    """CUDA beside OpenCL, on one GPU."""
+    input:
+        lambda wildcards: study.api_tables(wildcards.folder),
+    output:
+        study.api_files("results/{folder}"),
+    log:
+        "results/{folder}/logs/micro_apis.log",
+    params:
+        run=JOB,
+        sources=lambda wildcards: study.api_pairs[wildcards.folder],
+        code=study.tables_code + study.figures_code,
+    conda:
+        "../../environment.yml"
+    message:
+        "Setting CUDA beside OpenCL in {wildcards.folder}"
+    shell:
+        "{params.run:q} apis results/{wildcards.folder:q} {params.sources:q} 2> {log:q}"
+
+
 rule summary:
     input:
         tables=study.all_tables(),

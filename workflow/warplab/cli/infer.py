@@ -9,7 +9,7 @@ import typer
 from warplab.cli.options import AsJson
 from warplab.cli.output import print_table
 from warplab.inference.curves import read_curve
-from warplab.inference.levels import Level, find_levels
+from warplab.inference.levels import CPU_RULES, GPU_RULES, Level, find_levels
 from warplab.measure.statistics import Estimate
 from warplab.results.records import FORMAT_VERSION
 
@@ -19,15 +19,17 @@ _SIZE_UNITS = (("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10))
 def infer(
     curve: Annotated[Path, typer.Argument(metavar="CURVE.csv", help="A table with the columns bytes,latency.")],
     as_json: AsJson = False,
+    cpu: Annotated[bool, typer.Option("--cpu", help="The curve is a CPU's, whose edges are slow ramps.")] = False,
 ) -> None:
     """Find the cache levels in a curve of latency against working set."""
-    levels = find_levels(*read_curve(curve))
+    levels = find_levels(*read_curve(curve), CPU_RULES if cpu else GPU_RULES)
     if as_json:
         print(json.dumps({"format_version": FORMAT_VERSION, "status": "ok", "levels": list(map(_as_json, levels))}))
         return
     rows = [[str(number), *_cells(level)] for number, level in enumerate(levels, 1)]
     print_table(["level", "capacity", "latency", "plateau"], rows)
-    print("A capacity is where latency starts to rise. Brackets hold intervals.")
+    edge = "half of the loads miss" if cpu else "latency starts to rise"
+    print(f"A capacity is where {edge}. Brackets hold intervals.")
 
 
 def _is_unfinished(level: Level) -> bool:

@@ -38,6 +38,19 @@ def sweep(experiment: str, folder: str) -> None:
     render_sweep(experiment, Path(folder))
 
 
+def apis(folder: str, cuda: str, opencl: str) -> None:
+    from warplab.figures.render import render_apis
+    from warplab.results.apis import pair_apis
+    from warplab.results.tables import read_table, write_table
+
+    models = [
+        {name: read_table(Path(own, "tables", f"{name}.parquet")) for name in ("micro_model", "micro_instructions")}
+        for own in (cuda, opencl)
+    ]
+    write_table(Path(folder, "tables"), "micro_apis", pair_apis(Path(folder).name, *models))
+    render_apis(Path(folder), Path(cuda), Path(opencl))
+
+
 def summary(output: str, *table_files: str) -> None:
     from warplab.figures.summary import summarize
     from warplab.results.files import write_text
@@ -58,7 +71,9 @@ def verdict(summary_file: str) -> None:
 
 if __name__ == "__main__":
     try:
-        {job.__name__: job for job in (measure, tables, figures, sweep, summary, verdict)}[sys.argv[1]](*sys.argv[2:])
+        {job.__name__: job for job in (measure, tables, figures, sweep, apis, summary, verdict)}[sys.argv[1]](
+            *sys.argv[2:]
+        )
     except WarplabError as error:
         print(error, file=sys.stderr)
         sys.exit(error.exit_status)

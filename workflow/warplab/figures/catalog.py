@@ -2,11 +2,23 @@
 
 FIGURE_FORMATS = ("pdf", "png")
 
-# Each is drawn from the table of the same name, by the function of that name in the experiment's module.
+_MICRO_CURVES = ("micro_strides", "micro_scaling", "micro_cores", "micro_partitions")
+# Each is drawn by the function of that name in the experiment's module.
 FIGURES = {
     "run": ("run",),
-    "micro": ("micro_latency", "micro_bandwidth"),
+    "micro": ("micro_latency", "micro_bandwidth", "micro_model", "micro_instructions", "micro_paths", *_MICRO_CURVES),
     "specialize": ("specialize",),
     "fuse": ("fuse",),
     "trace": ("trace",),
 }
+_OTHER_TABLES: dict[str, tuple[str, ...]] = {
+    "micro_latency": ("micro_latency", "micro_model"),
+    "micro_model": ("micro_model", "micro_bandwidth"),
+    "micro_paths": ("micro_curves", "micro_model"),
+    **dict.fromkeys(_MICRO_CURVES, ("micro_curves",)),
+}
+
+
+def drawn_from(figure: str) -> tuple[str, ...]:
+    """The tables that its function takes."""
+    return _OTHER_TABLES.get(figure, (figure,))

@@ -10,7 +10,8 @@ import matplotlib
 import pandas as pd
 from matplotlib.figure import Figure
 
-from warplab.figures.catalog import FIGURE_FORMATS, FIGURES
+from warplab.figures.catalog import FIGURE_FORMATS, FIGURES, drawn_from
+from warplab.figures.micro.apis import micro_apis
 from warplab.figures.style import RC_PARAMS
 from warplab.figures.sweeps import sweep_figure
 from warplab.results.files import writing
@@ -21,17 +22,26 @@ def render_figures(experiment: str, folder: Path) -> None:
     """`folder` holds tables/, and gets figures/."""
     module = importlib.import_module(f"{__package__}.{experiment}")
     for name in FIGURES[experiment]:
-        _render(getattr(module, name), folder, name, name)
+        _render(getattr(module, name), [_table(folder, table) for table in drawn_from(name)], folder, name)
 
 
 def render_sweep(experiment: str, folder: Path) -> None:
-    _render(partial(sweep_figure, experiment), folder, experiment, f"{experiment}_sweep")
+    _render(partial(sweep_figure, experiment), [_table(folder, experiment)], folder, f"{experiment}_sweep")
 
 
-def _render(draw: Callable[[pd.DataFrame], Figure], folder: Path, table: str, name: str) -> None:
+def render_apis(folder: Path, cuda: Path, opencl: Path) -> None:
+    tables = [_table(folder, "micro_apis"), _table(cuda, "micro_latency"), _table(opencl, "micro_latency")]
+    _render(micro_apis, tables, folder, "micro_apis")
+
+
+def _table(folder: Path, name: str) -> pd.DataFrame:
+    return read_table(folder / "tables" / f"{name}.parquet")
+
+
+def _render(draw: Callable[..., Figure], tables: list[pd.DataFrame], folder: Path, name: str) -> None:
     with matplotlib.rc_context(RC_PARAMS), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        figure = draw(read_table(folder / "tables" / f"{table}.parquet"))
+        figure = draw(*tables)
         for suffix in FIGURE_FORMATS:
             with writing(folder / "figures" / f"{name}.{suffix}") as file:
                 # With no date in it, the same table gives the same file.

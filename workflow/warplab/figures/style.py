@@ -5,6 +5,7 @@ from matplotlib.figure import Figure
 
 # One column of a two-column paper.
 WIDTH_INCHES = 3.4
+PAGE_INCHES = 7.0
 # Okabe and Ito's colours for colour-blind readers; the markers tell series apart in greyscale.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#555555", "#CC79A7")
 MARKERS = ("o", "s", "^", "x", "D")
@@ -31,13 +32,13 @@ RC_PARAMS = {
 
 
 def device_caption(table: pd.DataFrame) -> str:
-    row = table.iloc[0]
-    api = {"cuda": "CUDA", "opencl": "OpenCL"}[row["api"]]
+    row = table.iloc[0] if len(table) else table.attrs["identity"]
+    api = {"cuda": "CUDA", "opencl": "OpenCL", "both": "CUDA and OpenCL"}[row["api"]]
     name = f"CPU, not a GPU: {row['device_name']}" if row["device_kind"] == "CPU" else row["device_name"]
     return f"{name}, {api}" + (" (recorded run)" if row["recorded"] else "")
 
 
-def new_figure(table: pd.DataFrame, height_inches: float) -> Figure:
-    figure = Figure(figsize=(WIDTH_INCHES, height_inches), layout="constrained")
+def new_figure(table: pd.DataFrame, height_inches: float, width_inches: float = WIDTH_INCHES) -> Figure:
+    figure = Figure(figsize=(width_inches, height_inches), layout="constrained")
     figure.suptitle(device_caption(table), fontweight="bold", wrap=True)
     return figure

@@ -8,11 +8,15 @@ import pandas as pd
 
 from warplab.figures.catalog import FIGURES
 from warplab.figures.dots import mean_of_workloads, row_names
+from warplab.figures.micro.headlines import instructions_headline, model_headline
 from warplab.figures.style import device_caption
 from warplab.results.records import FAILED_STATUSES
 
 FAILURE_HEADING = "FAILED"
 _REASON_CHARS = 400
+# In these, rows that were not measured and did not fail are many, and are only counted.
+_COUNTED = {"micro_model": model_headline, "micro_instructions": instructions_headline}
+_PART_COLUMNS = ("variant", "component", "quantity", "operation")
 _HEADLINE_TABLES = [name for names in FIGURES.values() for name in names]
 
 
@@ -25,8 +29,10 @@ def summarize(tables: Mapping[Path, Mapping[str, pd.DataFrame]]) -> str:
         for name, table in with_status.items():
             lines.append(f"  {name}: {headline(name, table)}")
             table = table.assign(workload=row_names(table))
-            for row in table[table["status"] != "ok"].to_dict("records"):
-                variant = f" ({row['variant']})" if pd.notna(row.get("variant")) else ""
+            listed = table["status"].isin(FAILED_STATUSES) if name in _COUNTED else table["status"] != "ok"
+            for row in table[listed].to_dict("records"):
+                parts = [row[column] for column in _PART_COLUMNS if pd.notna(row.get(column))]
+                variant = f" ({' '.join(parts)})" if parts else ""
                 text = f"{name} of {row['workload']}{variant}: {textwrap.shorten(row['reason'], _REASON_CHARS)}"
                 if row["status"] in FAILED_STATUSES and not row["recorded"]:
                     failures.append(f"  {row['device']}: {row['status']}: {text}")
@@ -47,6 +53,8 @@ def summarize(tables: Mapping[Path, Mapping[str, pd.DataFrame]]) -> str:
 
 
 def headline(name: str, table: pd.DataFrame) -> str:
+    if name in _COUNTED:
+        return _COUNTED[name](table)
     rows = table[table["status"] == "ok"]
     if rows.empty:
         return "nothing measured"

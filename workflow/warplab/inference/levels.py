@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from warplab.inference.plateaus import find_plateaus
+from warplab.inference.plateaus import MIN_RATIO, find_plateaus
 from warplab.inference.rising import RisingCurve, fit_rising
 from warplab.measure.statistics import Estimate, median
 
@@ -17,6 +17,8 @@ _START_SLOPE_SHARE = 0.45
 _INTERVAL_DEVIATIONS = 3.0
 _MIN_NOISE = 0.001
 _MAX_LATENCY_SAMPLES = 64
+# After a larger step, there may be a level in between that other programs left no room in.
+_MAX_CPU_RATIO = 4.0
 
 _RESOLVED_OCTAVES = math.log2(1.015)
 # An interval that already holds this many gaps is wide from noise, which more sizes would not cure.
@@ -39,15 +41,29 @@ class Level:
     last_bytes: float
 
 
-def find_levels(sizes: Sequence[float], latencies: Sequence[float]) -> list[Level]:
-    """Nearest first. A capacity is the size at which latency starts to rise. Sizes may repeat, in any order."""
-    return _levels(fit_rising(sizes, latencies))
+@dataclass(frozen=True)
+class Rules:
+    # The least ratio of the latencies of two levels.
+    min_ratio: float = MIN_RATIO
+    # Whether a capacity is where half of the loads miss, rather than where latency starts to rise.
+    at_half_misses: bool = False
 
 
-def sizes_to_refine(sizes: Sequence[float], latencies: Sequence[float]) -> list[float]:
+GPU_RULES = Rules()
+# A CPU's levels are far apart, and smaller steps are the TLB's or another thread's. Its pages land in the sets of a
+# cache at random, so that the first misses come when the cache is half full.
+CPU_RULES = Rules(min_ratio=2.0, at_half_misses=True)
+
+
+def find_levels(sizes: Sequence[float], latencies: Sequence[float], rules: Rules = GPU_RULES) -> list[Level]:
+    """Nearest first. Sizes may repeat, in any order."""
+    return _levels(fit_rising(sizes, latencies), rules)
+
+
+def sizes_to_refine(sizes: Sequence[float], latencies: Sequence[float], rules: Rules = GPU_RULES) -> list[float]:
     """New sizes, ascending, that would narrow an edge or reveal a short plateau; none once that is done."""
     curve = fit_rising(sizes, latencies)
-    levels = _levels(curve)
+    levels = _levels(curve, rules)
     gaps = np.diff(curve.octaves)
     parts = np.ones(len(gaps))
 
@@ -78,12 +94,14 @@ def sizes_to_refine(sizes: Sequence[float], latencies: Sequence[float]) -> list[
     ]
 
 
-def _levels(curve: RisingCurve) -> list[Level]:
-    plateaus = find_plateaus(curve)
+def _levels(curve: RisingCurve, rules: Rules) -> list[Level]:
+    plateaus = find_plateaus(curve, rules.min_ratio)
     levels = []
     for plateau, following in pairwise(plateaus):
         capacity, last = _edge(curve, plateau, following)
         latency = _latency(curve, slice(plateau.start, min(plateau.stop, last + 1)))
+        if rules.at_half_misses:
+            capacity = _half_misses(curve, latency.value, _latency(curve, following).value)
         levels.append(Level(latency, capacity, float(curve.sizes[plateau.start]), float(curve.sizes[last])))
     first_bytes, last_bytes = curve.sizes[plateaus[-1]][[0, -1]].tolist()
     return [*levels, Level(_latency(curve, plateaus[-1]), None, first_bytes, last_bytes)]
@@ -120,6 +138,14 @@ def _edge(curve: RisingCurve, plateau: slice, following: slice) -> tuple[Estimat
     # Noise may hide the first of the rise.
     earliest = min(curve.sizes[low], 2 ** max(curve.octaves[last] - tolerance / slope, curve.octaves[plateau.start]))
     return Estimate(start, min(float(earliest), start), float(curve.sizes[high])), last
+
+
+def _half_misses(curve: RisingCurve, hit: float, miss: float) -> Estimate:
+    """Its interval is from the last sample with under a quarter of misses to the first with over three quarters."""
+    rise = min(miss, _MAX_CPU_RATIO * hit) - hit
+    half, low, high = 2 ** curve.octave_reaching(np.log(hit + rise * np.array([0.5, 0.25, 0.75])))
+    before, after = np.clip(np.searchsorted(curve.sizes, [low, high]) - [1, 0], 0, len(curve.sizes) - 1)
+    return Estimate(float(half), float(curve.sizes[before]), float(curve.sizes[after]))
 
 
 def _start_within_gap(sizes: np.ndarray, latencies: np.ndarray, top: float) -> float:

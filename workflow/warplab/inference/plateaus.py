@@ -19,7 +19,7 @@ _LONG_DWELL_OCTAVES = 2.5
 # How many times longer the curve dwells on a plateau than on the edges beside it.
 _MIN_CONTRAST = 2.0
 # Smaller or slower rises are what TLB misses and uneven address hashes do within one level.
-_MIN_STEP = math.log(1.2)
+MIN_RATIO = 1.2
 _MIN_RISE_PER_OCTAVE = math.log(1.11)
 _MIN_UNFINISHED_STEP = math.log(1.3)
 # Noise flattens bits of any ramp, so the corners of an edge must be deeper than it could make them.
@@ -39,9 +39,9 @@ class _Plateau(NamedTuple):
     last: int
 
 
-def find_plateaus(curve: RisingCurve) -> list[slice]:
+def find_plateaus(curve: RisingCurve, min_ratio: float) -> list[slice]:
     """The samples of each plateau, nearest first. If the curve ends on an edge, its last sample stands for one."""
-    survey = _Survey(curve)
+    survey = _Survey(curve, math.log(min_ratio))
     found: list[_Plateau] = []
     for plateau in survey.candidates():
         below = max((other for other in found if other <= plateau), default=None)
@@ -59,8 +59,8 @@ def find_plateaus(curve: RisingCurve) -> list[slice]:
 class _Survey:
     """For each height, the octaves that the curve spends in a narrow band around it."""
 
-    def __init__(self, curve: RisingCurve) -> None:
-        self._curve = curve
+    def __init__(self, curve: RisingCurve, min_step: float) -> None:
+        self._curve, self._min_step = curve, min_step
         self._noise = curve.noise()
         band = max(_BAND, _BAND_DEVIATIONS * self._noise)
         count = int((curve.fitted[-1] - curve.fitted[0]) / band * _HEIGHTS_PER_BAND) + 1
@@ -83,7 +83,7 @@ class _Survey:
 
     def are_apart(self, lower: _Plateau, upper: _Plateau) -> bool:
         return (
-            upper.height - lower.height >= _MIN_STEP
+            upper.height - lower.height >= self._min_step
             and self._is_steep(lower.height, upper.height, min(lower.dwell, upper.dwell))
             and self._has_corner(lower.first, upper.first, lower)
             and self._has_corner(upper.last, lower.last, upper)
@@ -92,7 +92,7 @@ class _Survey:
     def unfinished_edge(self, top: _Plateau) -> _Plateau | None:
         fitted, end = self._curve.fitted, len(self._curve.fitted) - 1
         # The last sample alone may be an outlier, so the one before it must have left the plateau too.
-        risen = fitted[-1] - top.height >= _MIN_UNFINISHED_STEP and fitted[-2] - top.height >= _MIN_STEP
+        risen = fitted[-1] - top.height >= _MIN_UNFINISHED_STEP and fitted[-2] - top.height >= self._min_step
         if risen and self._is_steep(top.height, fitted[-1], top.dwell) and self._has_corner(top.first, end - 1, top):
             return _Plateau(float(fitted[-1]), 0.0, end, end)
         return None

@@ -19,6 +19,8 @@ _METADATA_KEY = b"warplab"
 def build_tables(experiment: str, device: str, records: Sequence[Record], recorded: bool) -> dict[str, pd.DataFrame]:
     """Every table of the experiment. Each one's `attrs` hold the format version and the provenance of each job."""
     provenance = {record.label: record.provenance for record in records}
+    # For a table with no rows to say whose it is.
+    identity = _device_columns(records[0], device, recorded) if records else {}
     swept: dict[str, str] = {}
     for name, value in (item for record in records for item in record.sweep.items()):
         is_integer = isinstance(value, int) and abs(value) < 2**63 and swept.get(f"param_{name}") != "float64"
@@ -36,11 +38,11 @@ def build_tables(experiment: str, device: str, records: Sequence[Record], record
                 for column, dtype in (schema | swept).items()
             }
         )
-        tables[name].attrs = {"format_version": FORMAT_VERSION, "provenance": provenance}
+        tables[name].attrs = {"format_version": FORMAT_VERSION, "provenance": provenance, "identity": identity}
     return tables
 
 
-def _identity(record: Record, device: str, recorded: bool) -> Row:
+def _device_columns(record: Record, device: str, recorded: bool) -> Row:
     info = record.provenance["device"]
     return {
         "device": device,
@@ -48,6 +50,12 @@ def _identity(record: Record, device: str, recorded: bool) -> Row:
         "device_kind": info["kind"],
         "api": info["api"],
         "recorded": recorded,
+    }
+
+
+def _identity(record: Record, device: str, recorded: bool) -> Row:
+    return {
+        **_device_columns(record, device, recorded),
         "workload": record.workload,
         "point": record.point,
         **{f"param_{name}": value for name, value in record.sweep.items()},

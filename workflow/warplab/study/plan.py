@@ -1,5 +1,6 @@
 """Everything that the Snakefile's rules look up, so that they hold no logic."""
 
+import re
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +20,7 @@ from warplab.study.selection import check_names, for_preset, known_workloads, re
 
 RESULTS = Path("results")
 RECORDED = "recorded"
+_CUDA_MARK = re.compile(r"-cuda(?=(-\d+)?$)")
 _DISCOVERY_TIME_LIMIT_S = 120
 # A GPU's jobs make their inputs and compile side by side, and take turns on the device. This many keep it busy.
 _JOBS_PER_GPU = 8
@@ -69,11 +71,30 @@ class Study:
     def sweep_files(folder: str, experiment: str) -> list[str]:
         return [f"{folder}/figures/{experiment}_sweep.{suffix}" for suffix in FIGURE_FORMATS]
 
+    @property
+    def api_pairs(self) -> dict[str, list[str]]:
+        """The folders under results/ of each GPU that `micro` measures through both APIs, by a folder of its own."""
+        folders = [folder for folder, experiment in self.raw if experiment == "micro"]
+        pairs = {_CUDA_MARK.sub("-both", name): [name, _CUDA_MARK.sub("-opencl", name)] for name in folders}
+        return {
+            both: [f"{RESULTS}/{name}" for name in pair]
+            for both, pair in pairs.items()
+            if pair[0] != pair[1] and pair[1] in folders
+        }
+
+    def api_tables(self, folder: str) -> list[str]:
+        return [file for own in self.api_pairs[folder] for file in self.table_files(own, "micro")]
+
+    @staticmethod
+    def api_files(folder: str) -> list[str]:
+        tables = [f"{folder}/tables/micro_apis.{suffix}" for suffix in ("parquet", "csv")]
+        return tables + [f"{folder}/figures/micro_apis.{suffix}" for suffix in FIGURE_FORMATS]
+
     def all_tables(self) -> list[str]:
         return [file for folder, experiment in self.raw for file in self.table_files(f"{RESULTS}/{folder}", experiment)]
 
     def all_figures(self) -> list[str]:
-        files = []
+        files = [file for folder in self.api_pairs for file in self.api_files(f"{RESULTS}/{folder}")]
         for (folder, experiment), raw in self.raw.items():
             files += self.figure_files(f"{RESULTS}/{folder}", experiment)
             if any(POINT_MARK in path.name for path in raw):

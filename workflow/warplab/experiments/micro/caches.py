@@ -8,14 +8,15 @@ from warplab.errors import Unresolved
 from warplab.experiments.micro import patterns, sharing
 from warplab.experiments.micro.cache_shape import Cache
 from warplab.experiments.micro.chase import Chase, table_of
-from warplab.experiments.micro.report import Curve, rounded
+from warplab.experiments.micro.report import Curve, Reading, Report, rounded
 from warplab.experiments.micro.rig import Loop, Rig
 from warplab.experiments.micro.routes import CONSTANT_BYTES, Route
 from warplab.experiments.micro.stream import bandwidth
 from warplab.experiments.micro.sweep import sweep, tell_level
 from warplab.experiments.task import ok
-from warplab.inference.levels import Level
+from warplab.inference.levels import CPU_RULES, GPU_RULES, Level
 from warplab.measure.conditions import Watch
+from warplab.results.records import Row
 
 _PREFIX = {"global": "", "readonly": "read-only ", "texture": "texture ", "constant": "constant "}
 _SHAPE = ("line", "sector", "ways", "bandwidth")
@@ -25,6 +26,8 @@ _SHORTEST_STRIDE = 16
 _PAST_THE_CACHES = {"GPU": 128 << 20, "CPU": 32 << 20, "other": 128 << 20}
 # Where a larger working set lies in physical memory moves the edge of the L2 by several percent.
 _MIN_MOVED_BYTES = 1 << 20
+# A larger chain takes long to link, and is past the caches that a CPU's threads fight over.
+_MAX_REPEATED_BYTES = 8 << 20
 # Of a capacity. Past the first level, the working set must also overflow the level before.
 _FIRST_STREAMED_SHARE, _STREAMED_SHARE = 0.5, 0.75
 # More than any L1.
@@ -46,7 +49,10 @@ def measure(rig: Rig, path: str) -> None:
         nbytes = last if path == "constant" else last + stride
         chase = Chase(Route(rig, path, nbytes), max_nodes=nbytes // min(stride, _SHORTEST_STRIDE))
         wanted = patterns.geometric(first, last, sizes["latency_points_per_octave"])
-        levels = sweep(partial(_latency, chase, curve, stride), wanted, stride)
+        rules = CPU_RULES if rig.info.kind == "CPU" else GPU_RULES
+        levels = sweep(
+            rig, curve, partial(_latency, chase, stride), wanted, stride, rules, max_repeated=_MAX_REPEATED_BYTES
+        )
         names = [prefix + name for name in _level_names(rig, path, levels)]
         for index, (name, level) in enumerate(zip(names, levels, strict=True)):
             is_last_cache = path == "global" and names[index + 1 :] == ["DRAM"]
@@ -62,7 +68,7 @@ def measure(rig: Rig, path: str) -> None:
             _tell_open_ended(chase, names[-1], levels[-1])
 
 
-def _latency(chase: Chase, curve: Curve, stride: int, span: int) -> float:
+def _latency(chase: Chase, stride: int, span: int) -> Reading:
     rig = chase.rig
     watch = Watch(rig.info)
     reading = chase.latency(patterns.shuffled(span, stride, rig.rng), moves=span >= _MIN_MOVED_BYTES)
@@ -74,9 +80,15 @@ def _latency(chase: Chase, curve: Curve, stride: int, span: int) -> float:
         watch.look()
         row = {"working_set_bytes": span, "stride_bytes": stride, "samples": len(reading.samples)}
         row |= rounded(by_events.each, "latency_ns") | rounded(reading.each, f"latency_{reading.unit}")
-        rig.report.add("micro_latency", row | asdict(watch.finish()) | ok([]))
-        rig.report.tables["micro_latency"].sort(key=lambda row: row["working_set_bytes"])
-    return rig.report.point(curve, span, reading).value
+        _add_row(rig.report, row | asdict(watch.finish()) | ok([]))
+    return reading
+
+
+def _add_row(report: Report, row: Row) -> None:
+    """In order of size, and only the quickest of each."""
+    rows = sorted([*report.tables.get("micro_latency", []), row], key=lambda row: -row["latency_ns"])
+    by_size = {row["working_set_bytes"]: row for row in rows}
+    report.tables["micro_latency"] = [by_size[size] for size in sorted(by_size)]
 
 
 def _level_names(rig: Rig, path: str, levels: Sequence[Level]) -> list[str]:
@@ -120,7 +132,7 @@ def _tell_open_ended(chase: Chase, name: str, level: Level) -> None:
     """The last level that constant memory reaches."""
     with chase.rig.report.about(name, *_SHAPE, *sharing.QUANTITIES) as topic:
         topic.rate("bandwidth", bandwidth(chase.route, level.last_bytes / 2, is_first=False), "GB/s")
-        raise Unresolved(f"constant memory is too small to overflow it")
+        raise Unresolved("constant memory is too small to overflow it")
 
 
 def _tell_sharing(cache: Cache, stride: int) -> None:

@@ -34,7 +34,7 @@ def measure(rig: Rig) -> None:
             return Loop(kernel, (None, 0, 0, segments, 0), per_turn, turns, 2, blocks, threads)
 
         sizes = patterns.geometric(_MIN_SEGMENTS * _SEGMENT_BYTES, _SEGMENTS * _SEGMENT_BYTES, 6)
-        levels = sweep(lambda size: rig.report.point(curve, size, rig.cycles(loop(size))).value, sizes, _SEGMENT_BYTES)
+        levels = sweep(rig, curve, lambda size: rig.cycles(loop(size)), sizes, _SEGMENT_BYTES)
         for number, level in enumerate(levels, start=1):
             name = f"instruction L{number}"
             tell_level(rig.report, name, level, curve, "cycles")

@@ -29,6 +29,10 @@ class Word:
     c_type: str | None
 
     @property
+    def is_integer(self) -> bool:
+        return np.issubdtype(self.lane, np.integer)
+
+    @property
     def nbytes(self) -> int:
         return np.dtype(self.lane).itemsize * self.lanes
 
@@ -71,6 +75,8 @@ class Operation(Section):
     def _check_forms(self) -> Self:
         if not (self.ptx or self.c):
             raise ValueError(f"{self.name} needs ptx or c")
+        if self.range and self.range[1] - self.range[0] < (1 if self.word.is_integer else 0):
+            raise ValueError(f"the range of {self.name} must rise")
         if self.c and (self.word.c_type is None or self.words > 1):
             raise ValueError(f"OpenCL C cannot hold the values of {self.name}")
         if self.ptx and self.word.nbytes not in _REGISTERS:
@@ -92,9 +98,10 @@ class Operation(Section):
     def defines(self, in_ptx: bool) -> dict[str, object]:
         shared = {"WORDS": self.words, "STEPS_PER_TURN": self.unroll, "INPUTS": INPUTS}
         if not in_ptx:
-            is_integer = np.issubdtype(self.word.lane, np.integer)
             classes = (
-                {"X86_CLASS": '"+r"', "ARM_CLASS": '"+r"'} if is_integer else {"X86_CLASS": '"+x"', "ARM_CLASS": '"+w"'}
+                {"X86_CLASS": '"+r"', "ARM_CLASS": '"+r"'}
+                if self.word.is_integer
+                else {"X86_CLASS": '"+x"', "ARM_CLASS": '"+w"'}
             )
             hidden = classes if self.word.lanes == 1 else {}
             return {"WORD": self.word.c_type, "STEP(chain)": f"chain[0] = {self.c}", **shared, **hidden}
@@ -109,7 +116,7 @@ class Operation(Section):
     def inputs(self, rng: np.random.Generator) -> np.ndarray:
         """Odd integers, so that products never become zero; and floats that keep a chain among the normal numbers."""
         shape = (INPUTS, self.word.lanes)
-        if np.issubdtype(self.word.lane, np.integer):
+        if self.word.is_integer:
             low, high = map(int, self.range or (1, 1 << 32))
             return (rng.integers(low, high, shape) | 1).astype(self.word.lane)
         return rng.uniform(*(self.range or (0.5, 0.9)), shape).astype(self.word.lane)

@@ -12,13 +12,15 @@ from warplab.errors import WrongResult
 from warplab.experiments.micro import patterns
 from warplab.experiments.micro.audit import Claim
 from warplab.experiments.micro.report import Curve, Reading, Topic
-from warplab.experiments.micro.rig import ROUNDS, Loop, Rig, entry
+from warplab.experiments.micro.rig import Loop, Rig, entry
 
 _CLOCK_TURNS = 1 << 14
 _LAUNCH_ROUNDS, _LAUNCHES_IN_A_ROW = 31, 100
 _LAUNCH_QUANTITIES = ("device time", "host time", "interval", "round trip")
 _MAX_TRANSFER_BYTES = 256 << 20
 _MIN_TRANSFER_BYTES = 16
+# The fewest of which the interval leaves out the slowest, which is the first.
+_TRANSFER_ROUNDS = 9
 
 
 def measure(rig: Rig) -> None:
@@ -79,7 +81,7 @@ def _tell_transfers(rig: Rig, memory: str, array: np.ndarray) -> None:
                 # An OpenCL write may return once the host's array can be used again.
                 device.finish()
 
-            times = {size: [_host_ns(partial(blocking, size)) for _ in range(ROUNDS)] for size in sizes}
+            times = {size: [_host_ns(partial(blocking, size)) for _ in range(_TRANSFER_ROUNDS)] for size in sizes}
             rates = [rig.report.point(curve, size, Reading("ns", times[size], size), name) for size in sizes]
             topic.value("latency", Reading("ns", times[sizes[0]], 1).each, "ns")
             topic.value("bandwidth", rates[-1], "GB/s")

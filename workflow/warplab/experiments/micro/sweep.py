@@ -1,25 +1,47 @@
 """Finds the levels of a hierarchy with few points: a coarse sweep, and then more around each edge."""
 
+import math
 from collections.abc import Callable, Iterable
 
 from warplab.errors import Unresolved
-from warplab.experiments.micro.report import Curve, Report
-from warplab.inference.levels import Level, find_levels, sizes_to_refine
+from warplab.experiments.micro.report import Curve, Reading, Report
+from warplab.experiments.micro.rig import Rig
+from warplab.inference.levels import GPU_RULES, Level, Rules, find_levels, sizes_to_refine
 
-_REFINEMENTS = 5
+_REFINEMENTS = {"GPU": 5, "CPU": 2, "other": 2}
 _FEWEST_POINTS = 3
+# Other threads share a CPU's nearer caches for seconds at a time. So sizes are measured in several passes, and the
+# quickest counts.
+_CPU_PASSES = 3
 
 
-def sweep(latency_at: Callable[[int], float], sizes: Iterable[float], granule: int) -> list[Level]:
-    """Every size that is measured is a multiple of `granule`."""
-    curve: dict[int, float] = {}
-    for _ in range(1 + _REFINEMENTS):
-        for size in sorted({max(round(size / granule), 1) * granule for size in sizes} - curve.keys()):
-            curve[size] = latency_at(size)
-        if len(curve) < _FEWEST_POINTS:
+def sweep(
+    rig: Rig,
+    curve: Curve,
+    read: Callable[[int], Reading],
+    sizes: Iterable[float],
+    granule: int,
+    rules: Rules = GPU_RULES,
+    floor: float = 0.0,
+    max_repeated: float = math.inf,
+) -> list[Level]:
+    """Each size is rounded to a multiple of `granule`. The levels are those of the latencies less `floor`."""
+    latencies: dict[int, float] = {}
+    for _ in range(1 + _REFINEMENTS[rig.info.kind]):
+        new = sorted({max(round(size / granule), 1) * granule for size in sizes} - latencies.keys())
+        readings = {size: [read(size)] for size in new}
+        for size in new * (_CPU_PASSES - 1) if rig.info.kind == "CPU" else ():
+            if size <= max_repeated:
+                readings[size].append(read(size))
+        for size in new:
+            quickest, *others = sorted(readings[size], key=lambda reading: reading.each)
+            latencies[size] = rig.report.point(curve, size, quickest).value - floor
+            for other in others:
+                rig.report.keep(f"{curve.name}, {size} B, a slower pass", other)
+        if len(latencies) < _FEWEST_POINTS:
             raise Unresolved(f"the sweep has fewer than {_FEWEST_POINTS} sizes")
-        sizes = sizes_to_refine(list(curve), list(curve.values()))
-    return find_levels(list(curve), list(curve.values()))
+        sizes = sizes_to_refine(list(latencies), list(latencies.values()), rules)
+    return find_levels(list(latencies), list(latencies.values()), rules)
 
 
 def tell_level(

@@ -7,11 +7,11 @@ import numpy as np
 from warplab.errors import Unresolved
 from warplab.experiments.micro import patterns
 from warplab.experiments.micro.chase import Chase
-from warplab.experiments.micro.report import Curve
+from warplab.experiments.micro.report import Curve, Reading
 from warplab.experiments.micro.rig import Rig
 from warplab.experiments.micro.routes import Route
 from warplab.experiments.micro.sweep import sweep
-from warplab.inference.levels import Level
+from warplab.inference.levels import CPU_RULES, GPU_RULES, Level, Rules
 from warplab.inference.steps import first_after, step_up
 from warplab.measure.statistics import Estimate
 
@@ -32,15 +32,15 @@ def measure(rig: Rig) -> None:
         route = Route(rig, "bypass" if rig.has_ptx else "global", last + nodes * line, alignment, large_pages=False)
         chase = Chase(route, 2 * nodes)
 
-        def latency_at(span: int) -> float:
-            offsets = patterns.scattered(span, span // nodes, line, rig.rng)
-            return rig.report.point(curve, span, chase.latency(offsets)).value
+        def latency_at(span: int) -> Reading:
+            return chase.latency(patterns.scattered(span, span // nodes, line, rig.rng))
 
         # A GPU's TLB miss adds only a few percent to an L2 hit, so most of the hit is taken off to make it an edge.
-        floor = _GPU_FLOOR_SHARE * latency_at(nodes * line) if rig.info.kind == "GPU" else 0.0
+        floor = _GPU_FLOOR_SHARE * latency_at(nodes * line).each.value if rig.info.kind == "GPU" else 0.0
+        rules = Rules(CPU_RULES.min_ratio) if rig.info.kind == "CPU" else GPU_RULES
         # Closer together at the end, where an edge would else have one point past it, like an outlier.
-        spans = [*patterns.geometric(2 * nodes * line, last, 2), *np.linspace(0.85, 1, 6) * (last - nodes * line)]
-        levels = sweep(lambda span: latency_at(span) - floor, spans, nodes * line)
+        spans = [*patterns.geometric(nodes * line, last, 2), *np.linspace(0.85, 1, 6) * (last - nodes * line)]
+        levels = sweep(rig, curve, latency_at, spans, nodes * line, rules, floor)
         if len(levels) == 1:
             raise Unresolved(f"no edge up to {last} bytes")
         for number, (level, beyond) in enumerate(pairwise(levels), start=1):

@@ -1,0 +1,40 @@
+"""Looks up and spells the values of the device model."""
+
+import pandas as pd
+
+_SIZE_UNITS = ("B", "KiB", "MiB", "GiB")
+
+
+def size_text(nbytes: float) -> str:
+    power = min(max(int(nbytes).bit_length() - 1, 0), 30) // 10
+    return f"{number_text(nbytes / 1024**power)} {_SIZE_UNITS[power]}"
+
+
+def number_text(value: float) -> str:
+    """Three digits, or all those before the point."""
+    return f"{value:,.0f}" if value >= 99.95 else f"{value:.3g}"
+
+
+class Model:
+    def __init__(self, table: pd.DataFrame) -> None:
+        rows = table.dropna(subset=["component"]).to_dict("records")
+        self._rows = {(row["component"], row["quantity"]): row for row in rows}
+
+    def levels(self, curve: str) -> list[str]:
+        """The components that were found in a curve of latency against size, nearest first."""
+        found = (key[0] for key, row in self._rows.items() if row["status"] == "ok" and row["curve"] == curve)
+        return list(dict.fromkeys(found))
+
+    def value(self, component: str, quantity: str, column: str = "value") -> float | None:
+        row = self._rows.get((component, quantity))
+        return None if row is None or pd.isna(row[column]) else float(row[column])
+
+    def text(self, component: str, quantity: str, with_unit: bool = True) -> str | None:
+        row = self._rows.get((component, quantity))
+        if row is None or row["status"] != "ok":
+            return None
+        if pd.isna(row["value"]):
+            return str(row["finding"])
+        if row["unit"] == "B":
+            return size_text(row["value"])
+        return number_text(row["value"]) + f" {row['unit']}" * with_unit

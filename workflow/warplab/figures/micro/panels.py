@@ -1,0 +1,104 @@
+"""Panels that draw rows of the table `micro_curves`."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLocator
+
+from warplab.figures.micro.model import number_text, size_text
+from warplab.figures.style import COLOURS, GREY, MARKERS, PAGE_INCHES, WIDTH_INCHES, new_figure
+
+_ROW_INCHES, _FRAME_INCHES = 1.75, 0.45
+_MAX_LOG_TICKS, _MAX_NARROW_TICKS = 5, 3
+
+
+class Panel(NamedTuple):
+    title: str
+    x_label: str
+    # `{}` is the curve's unit.
+    y_label: str
+    # By the label of each; a lone curve is labelled by its own series.
+    curves: Mapping[str, str]
+    log_x: bool = False
+    log_y: bool = False
+    joined: bool = True
+
+
+def nothing_measured(table: pd.DataFrame) -> Figure:
+    figure = new_figure(table, 0.8)
+    figure.text(0.5, 0.4, "not measured: the table says why", ha="center", color=GREY)
+    return figure
+
+
+def panel_figure(curves: pd.DataFrame, panels: Sequence[Panel], max_columns: int) -> tuple[Figure, dict[str, Axes]]:
+    """Only the panels that have data, and their axes by title."""
+    panels = [panel for panel in panels if curves["curve"].isin(panel.curves.values()).any()]
+    if not panels:
+        return nothing_measured(curves), {}
+    columns = min(max_columns, len(panels))
+    rows = -(-len(panels) // columns)
+    figure = new_figure(curves, _FRAME_INCHES + rows * _ROW_INCHES, PAGE_INCHES if columns > 1 else WIDTH_INCHES)
+    by_title = {panel.title: figure.add_subplot(rows, columns, place) for place, panel in enumerate(panels, start=1)}
+    for panel in panels:
+        _draw(by_title[panel.title], curves, panel, _MAX_LOG_TICKS if columns < 3 else _MAX_NARROW_TICKS)
+    figure.supxlabel("Medians with 95% intervals", fontsize=7, color=GREY)
+    return figure, by_title
+
+
+def _draw(axes: Axes, curves: pd.DataFrame, panel: Panel, max_ticks: int) -> None:
+    rows = curves[curves["curve"].isin(panel.curves.values())]
+    labels = rows["curve"].map({curve: label for label, curve in panel.curves.items()})
+    series = rows.groupby(rows["series"].fillna("") if len(panel.curves) == 1 else labels, sort=False)
+    for index, (label, points) in enumerate(series):
+        draw_curve(axes, points["x"], points, "y", index, str(label), panel.joined)
+    if len(series) > 1:
+        axes.legend(handlelength=1.2, handletextpad=0.4, labelspacing=0.15, borderaxespad=0.2)
+    is_size = rows["x_unit"].iloc[0] == "B"
+    if panel.log_x:
+        axes.set_xscale("log", base=2)
+        power_ticks(axes.xaxis, rows["x"], is_size, max_ticks)
+    elif is_size and rows["x"].max() > 1024:
+        ticks = MaxNLocator(4, steps=[1, 2, 4, 5, 10]).tick_values(rows["x"].min() / 1024, rows["x"].max() / 1024)
+        axes.xaxis.set_major_locator(FixedLocator([1024 * float(tick) for tick in ticks]))
+        axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: size_text(value)))
+    if panel.log_y:
+        log_y_axis(axes)
+    axes.set_title(panel.title)
+    axes.set_xlabel(panel.x_label)
+    axes.set_ylabel(panel.y_label.format(rows["y_unit"].iloc[0]))
+    axes.grid()
+
+
+def draw_curve(
+    axes: Axes, x: pd.Series, rows: pd.DataFrame, column: str, index: int, label: str = "", joined: bool = True
+) -> None:
+    x = x.astype(float).sort_values()
+    rows, colour = rows.loc[x.index], COLOURS[index % len(COLOURS)]
+    if joined:
+        axes.fill_between(x, rows[f"{column}_low"], rows[f"{column}_high"], color=colour, alpha=0.25, linewidth=0)
+    else:
+        axes.vlines(x, rows[f"{column}_low"], rows[f"{column}_high"], color=colour, linewidth=0.5)
+    style = MARKERS[index % len(MARKERS)] + "-" * joined
+    axes.plot(x, rows[column], style, color=colour, markersize=1.8, linewidth=0.8, label=label)
+
+
+def power_ticks(axis: Axis, values: pd.Series, is_size: bool, max_ticks: int = _MAX_LOG_TICKS) -> None:
+    low, high = int(np.ceil(np.log2(values.min()) - 0.5)), int(np.log2(values.max()) + 0.1)
+    step = max(-(-(high - low + 1) // max_ticks), 1)
+    axis.set_major_locator(FixedLocator([2.0**power for power in range(low, high + 1, step)]))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: (size_text if is_size else number_text)(value)))
+    axis.set_minor_locator(NullLocator())
+
+
+def log_y_axis(axes: Axes) -> None:
+    axes.set_yscale("log")
+    low, high = axes.get_ylim()
+    steps = (1, 2, 5) if high / low < 300 else (1,)
+    axes.yaxis.set_major_locator(FixedLocator([step * 10.0**power for power in range(-4, 7) for step in steps]))
+    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: number_text(value)))
+    axes.yaxis.set_minor_locator(NullLocator())
