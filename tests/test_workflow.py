@@ -70,6 +70,7 @@ def test_a_whole_run_then_nothing_then_only_what_an_edit_touches(study):
     for name in (name for names in FIGURES.values() for name in names):
         assert (study / f"results/cpu-opencl/figures/{name}.pdf").read_bytes().startswith(b"%PDF")
         assert (study / f"results/cpu-opencl/figures/{name}.png").read_bytes().startswith(b"\x89PNG")
+    for name in ("run", "micro_latency", "micro_bandwidth", "specialize", "fuse", "trace"):
         table = pd.read_csv(study / f"results/cpu-opencl/tables/{name}.csv")
         assert set(table["device_kind"]) == {"CPU"}
         assert set(table.loc[table["workload"] != "cuda_only", "status"]) == {"ok"}

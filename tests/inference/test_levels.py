@@ -5,8 +5,9 @@ import pytest
 from hierarchies import RAMPS, Hierarchy, random_hierarchy, sweep
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.stats import binom
 from support import ROOT
-from warplab.inference.levels import find_levels, sizes_to_refine
+from warplab.inference.levels import CPU_RULES, find_levels, sizes_to_refine
 
 KIB, MIB = 1 << 10, 1 << 20
 GPU = Hierarchy([120 * KIB, 6 * MIB], [28, 210, 430], ["lru", "step"])
@@ -148,6 +149,20 @@ def test_tlb_misses_on_a_cpu_are_neither_a_level_nor_its_edge():
         latencies = cpu.measure(sizes, np.random.default_rng(seed), 0.03) + 2 * RAMPS["random"][0](sizes / (256 * KIB))
         found += capacities(find_levels(sizes, latencies)) == pytest.approx(cpu.capacities, rel=0.3)
     assert found >= 95
+
+
+@pytest.mark.parametrize("ways", [8, 16])
+def test_on_a_cpu_pages_that_land_in_random_sets_do_not_shrink_the_capacity(ways):
+    capacity, page = 512 << 10, 4096
+    sizes = 16384 * 2 ** np.arange(0, 9, 0.25)
+    # A page misses if at least `ways` others have its colour.
+    misses = binom.sf(ways - 1, sizes // page - 1, ways * page / capacity)
+    # The small step is a TLB's.
+    latencies = 4 + 13 * misses + 1.5 * (sizes > 64 << 10)
+    assert len(find_levels(sizes, latencies)) == 3
+    cache, _ = find_levels(sizes, latencies, CPU_RULES)
+    assert cache.capacity_bytes.value == pytest.approx(capacity, rel=0.2)
+    assert cache.capacity_bytes.low < capacity < cache.capacity_bytes.high
 
 
 def test_a_rough_ramp_is_no_staircase():

@@ -53,6 +53,18 @@ def test_gpus_get_the_paper_preset_through_every_api_and_share_a_lock(study):
     assert (without.datasheet_gb_s, without.subjects[0].params) == (None, {"bandwidth_bytes": 128 << 20})
 
 
+def test_a_gpu_with_both_apis_gets_them_side_by_side_and_a_file_chooses_the_parts(study, tmp_path):
+    (tmp_path / "config/devices/v100.yaml").write_text("match: V100\nmicro: {parts: [TLB, atomics], portable: yes}")
+    second = [fake_info(api=api, index=3, name=H100, uuid="3-3") for api in ("cuda", "opencl")]
+    planned = study([*GPUS, *second])
+    assert planned.api_pairs == {
+        "h100-both": ["results/h100-cuda", "results/h100-opencl"],
+        "h100-both-2": ["results/h100-cuda-2", "results/h100-opencl-2"],
+    }
+    assert units(planned, "v100-cuda", "micro") == ["tlb", "atomics"]
+    assert planned.job("v100-cuda", "micro", "tlb").task.subjects[0].params["portable"] == 1
+
+
 def test_a_cpu_gets_the_quick_preset_every_core_and_the_users_own_workloads(study, tmp_path):
     write_workload(tmp_path / "kernels/workloads/mine", "", "cuda", "workload", args=[array("a", "int32", 1)])
     planned = study([CPU])

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from micro_support import MICRO, model_of, rig_for, spoilt, tables_of_part
 from support import fake_info
-from warplab.errors import WrongResult
+from warplab.backends.opencl import OpenCLDevice
+from warplab.errors import DeviceFault, WrongResult
 from warplab.experiments.micro import patterns
 from warplab.experiments.micro.chase import Chase
 from warplab.experiments.micro.parts import PARTS
@@ -124,6 +125,19 @@ def test_a_sweep_of_spans_keeps_the_number_of_lines(cpu):
     spans = np.array([row["x"] for row in tables["micro_curves"] if row["curve"] == "TLB latency"])
     assert spans.max() <= 1 << 20 and not (spans % spans.min()).any()
     assert tables["micro_model"][0]["quantity"] == "reach"
+
+
+def test_the_spans_shrink_to_the_memory_that_is_free(cpu, monkeypatch):
+    allocate = OpenCLDevice.allocate
+
+    def scarce(device, nbytes, offsets=()):
+        if nbytes > 1 << 20:
+            raise DeviceFault("out of memory")
+        return allocate(device, nbytes, offsets)
+
+    monkeypatch.setattr(OpenCLDevice, "allocate", scarce)
+    points = tables_of_part(cpu, "tlb", tlb_max_bytes=3 << 20)["micro_curves"]
+    assert 1 << 19 <= max(row["x"] for row in points if row["curve"] == "TLB latency") <= 3 << 18
 
 
 def test_every_kernel_file_belongs_to_a_part():

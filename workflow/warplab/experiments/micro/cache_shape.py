@@ -1,13 +1,13 @@
 """The line, sector, associativity and stride families of one cache level, whose capacity is known."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from warplab.errors import Unresolved
 from warplab.experiments.micro import patterns
 from warplab.experiments.micro.chase import Chase
-from warplab.experiments.micro.report import Curve, Reading
+from warplab.experiments.micro.report import Curve, Reading, pooled
 from warplab.inference.levels import Level
 from warplab.inference.steps import first_after, last_before, step_down, step_up
 from warplab.measure.statistics import Estimate
@@ -60,8 +60,7 @@ class Cache:
         for stride in _LINE_STRIDES:
             draws = range(_DRAWS if span // stride < _FEW_NODES and self.chase.rig.has_ptx else 1)
             readings = [self.chase.latency(patterns.scattered(span, stride, patterns.NODE_BYTES, rng)) for _ in draws]
-            pooled = replace(readings[0], samples=[sample for reading in readings for sample in reading.samples])
-            latencies[stride] = self._point(curve, stride, pooled)
+            latencies[stride] = self._point(curve, stride, pooled(readings))
         peak = max(latencies, key=latencies.__getitem__)
         if latencies[peak] < self.latency_at(_MIN_MISS_SHARE):
             raise Unresolved(f"{span} bytes hardly miss at any stride")

@@ -9,7 +9,7 @@ from warplab.experiments.micro import patterns, sharing
 from warplab.experiments.micro.cache_shape import Cache
 from warplab.experiments.micro.chase import Chase, table_of
 from warplab.experiments.micro.report import Curve, Reading, Report, rounded
-from warplab.experiments.micro.rig import Loop, Rig
+from warplab.experiments.micro.rig import ROUNDS, Loop, Rig
 from warplab.experiments.micro.routes import CONSTANT_BYTES, Route
 from warplab.experiments.micro.stream import bandwidth
 from warplab.experiments.micro.sweep import sweep, tell_level
@@ -24,7 +24,8 @@ _CONSTANT_MIN_BYTES, _CONSTANT_STRIDE = 256, 64
 _SHORTEST_STRIDE = 16
 # A sweep that ends sooner than this, or than twice the driver's last cache, may not have left the caches.
 _PAST_THE_CACHES = {"GPU": 128 << 20, "CPU": 32 << 20, "other": 128 << 20}
-# Where a larger working set lies in physical memory moves the edge of the L2 by several percent.
+# Where a larger working set lies in physical memory moves the edge of the L2 by several percent,
+# so a GPU takes each sample at another place.
 _MIN_MOVED_BYTES = 1 << 20
 # A larger chain takes long to link, and is past the caches that a CPU's threads fight over.
 _MAX_REPEATED_BYTES = 8 << 20
@@ -71,7 +72,11 @@ def measure(rig: Rig, path: str) -> None:
 def _latency(chase: Chase, stride: int, span: int) -> Reading:
     rig = chase.rig
     watch = Watch(rig.info)
-    reading = chase.latency(patterns.shuffled(span, stride, rig.rng), moves=span >= _MIN_MOVED_BYTES)
+    offsets, route = patterns.shuffled(span, stride, rig.rng), chase.route
+    shift = (route.nbytes - span) // (ROUNDS - 1) // route.alignment * route.alignment
+    # A working set that fills much of the buffer is far past the last edge.
+    moves = rig.info.kind == "GPU" and _MIN_MOVED_BYTES <= span <= route.nbytes / 4
+    reading = chase.latency(offsets, (lambda sample: offsets + sample * shift) if moves else None)
     if chase.route.path == "global":
         # Both ways of timing, so that every run on NVIDIA tests the one that other devices rely on.
         by_events = reading

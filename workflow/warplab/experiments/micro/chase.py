@@ -1,5 +1,6 @@
 """The latency of dependent loads: one thread follows a cycle of pointers."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from warplab.backends.base import Kernel
 from warplab.errors import WrongResult
 from warplab.experiments.micro.report import Reading
-from warplab.experiments.micro.rig import ROUNDS, Loop, entry
+from warplab.experiments.micro.rig import Loop, entry
 from warplab.experiments.micro.routes import Route
 
 _LOADS_PER_TURN = 32
@@ -51,23 +52,20 @@ class Chase:
         for _ in range(0 if reader else 2):
             rig.enqueue(rig.launch(entry(self._kernel, "touch"), *args, threads=threads, symbols=route.symbols))
 
-    def latency(self, offsets: np.ndarray, moves: bool = False) -> Reading:
-        """With `moves`, a GPU takes each sample at another place in the buffer."""
+    def latency(self, offsets: np.ndarray, afresh: Callable[[int], np.ndarray] | None = None) -> Reading:
+        """`afresh` gives a chain of the same length for each sample, by its number."""
         self.link(offsets)
         is_near = len(offsets) <= _MAX_NEAR_NODES or offsets.max() < _MAX_NEAR_BYTES
         warm = -(-len(offsets) // _LOADS_PER_TURN) if is_near else _WARM_TURNS_OF_A_LONG_CHAIN
         args, symbols = (self.route.source, "state"), self.route.symbols
         self._loop = Loop(self._kernel, args, _LOADS_PER_TURN, _TIMED_TURNS, warm, symbols=symbols)
-        alignment, span = self.route.alignment, int(offsets.max())
-        # A working set that fills much of the buffer is far past the last edge.
-        if moves and self.rig.info.kind == "GPU" and 4 * span <= self.route.nbytes:
-            shift = (self.route.nbytes - span - 1) // (ROUNDS - 1) // alignment * alignment
+        if afresh:
 
-            def move(sample: int) -> None:
+            def relink(sample: int) -> None:
                 self._verify()
-                self.link(offsets + sample * shift)
+                self.link(afresh(sample))
 
-            self._loop = replace(self._loop, before_sample=move)
+            self._loop = replace(self._loop, before_sample=relink)
         reading = self.rig.time(self._loop)
         self._verify()
         return reading

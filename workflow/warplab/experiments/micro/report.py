@@ -1,8 +1,8 @@
 """Collects what one part of the suite measured, inferred, and could not find."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from warplab.errors import DeviceFault, WarplabError
@@ -31,6 +31,11 @@ class Reading:
         """How many in a cycle, or in a nanosecond."""
         each = self.each
         return Estimate(1 / each.value, 1 / each.high, 1 / each.low)
+
+
+def pooled(readings: Sequence[Reading]) -> Reading:
+    """Of loops that differ only in their data. More than one must be in cycles, as only those have equal counts."""
+    return replace(readings[0], samples=[sample for reading in readings for sample in reading.samples])
 
 
 class Curve(NamedTuple):

@@ -4,10 +4,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from warplab.errors import Unresolved
+from warplab.errors import DeviceFault, Unresolved
 from warplab.experiments.micro import patterns
 from warplab.experiments.micro.chase import Chase
-from warplab.experiments.micro.report import Curve, Reading
+from warplab.experiments.micro.report import Curve, Reading, pooled
 from warplab.experiments.micro.rig import Rig
 from warplab.experiments.micro.routes import Route
 from warplab.experiments.micro.sweep import sweep
@@ -16,30 +16,39 @@ from warplab.inference.steps import first_after, step_up
 from warplab.measure.statistics import Estimate
 
 # More than an L1 holds and fewer than an L2 does: the L1 of a GPU is reached with no translation.
-_NODES = {"GPU": 4096, "CPU": 2048, "other": 4096}
+_NODES = {"GPU": 8192, "CPU": 2048, "other": 2048}
 _MIN_PAGE_BYTES, _MAX_PAGE_BYTES = 1024, 64 << 20
 _GPU_FLOOR_SHARE = 0.9
+# Some lines are nearer than others by more than a miss adds, so every sample draws new ones, and there are many.
+_GPU_READINGS = 3
 _PAIRED_SPAN = 8
+_HALVINGS = 4
 
 
 def measure(rig: Rig) -> None:
     curve, nodes, line = Curve("TLB latency", "B"), _NODES[rig.info.kind], rig.sizes["latency_stride_bytes"]
     with rig.report.about("TLB 1", "reach", "miss latency", "page", curve=curve):
-        last = rig.sizes["tlb_max_bytes"]
-        if last < 4 * nodes * line:
+        if rig.sizes["tlb_max_bytes"] < 4 * nodes * line:
             raise Unresolved(f"tlb_max_bytes is below {4 * nodes * line}")
-        alignment = min(_MAX_PAGE_BYTES, 1 << (last // 8).bit_length())
-        route = Route(rig, "bypass" if rig.has_ptx else "global", last + nodes * line, alignment, large_pages=False)
-        chase = Chase(route, 2 * nodes)
+        chase = _largest_chase(rig, rig.sizes["tlb_max_bytes"], nodes)
+        last = chase.route.nbytes
 
         def latency_at(span: int) -> Reading:
-            return chase.latency(patterns.scattered(span, span // nodes, line, rig.rng))
+            def draw(_sample: int = 0) -> np.ndarray:
+                return patterns.scattered(span, span // nodes, line, rig.rng)
+
+            if rig.info.kind != "GPU":
+                return chase.latency(draw())
+            return pooled([chase.latency(draw(), draw) for _ in range(_GPU_READINGS if rig.has_ptx else 1)])
 
         # A GPU's TLB miss adds only a few percent to an L2 hit, so most of the hit is taken off to make it an edge.
         floor = _GPU_FLOOR_SHARE * latency_at(nodes * line).each.value if rig.info.kind == "GPU" else 0.0
         rules = Rules(CPU_RULES.min_ratio) if rig.info.kind == "CPU" else GPU_RULES
         # Closer together at the end, where an edge would else have one point past it, like an outlier.
-        spans = [*patterns.geometric(nodes * line, last, 2), *np.linspace(0.85, 1, 6) * (last - nodes * line)]
+        spans = [
+            *patterns.geometric(nodes * line, last - nodes * line, 2),
+            *np.linspace(0.85, 1, 6) * (last - nodes * line),
+        ]
         levels = sweep(rig, curve, latency_at, spans, nodes * line, rules, floor)
         if len(levels) == 1:
             raise Unresolved(f"no edge up to {last} bytes")
@@ -54,6 +63,23 @@ def measure(rig: Rig) -> None:
                 topic.value("miss latency", penalty, rig.unit)
             with rig.report.about(name, "page", curve=(pairs := Curve(f"{name} page", "B"))) as topic:
                 topic.value("page", _page(chase, pairs, level, beyond, floor + hit.value), "B")
+
+
+def _largest_chase(rig: Rig, nbytes: int, nodes: int, halvings: int = _HALVINGS) -> Chase:
+    """Over less than `nbytes` where a display or another program holds some of the device's memory."""
+    alignment = min(_MAX_PAGE_BYTES, 1 << (nbytes // 8).bit_length())
+    try:
+        chase = Chase(
+            Route(rig, "bypass" if rig.has_ptx else "global", nbytes, alignment, large_pages=False), 2 * nodes
+        )
+        # OpenCL allocates at the first use.
+        chase.link(patterns.in_sequence(2 * patterns.NODE_BYTES, patterns.NODE_BYTES))
+        rig.device.finish()
+    except DeviceFault:
+        if not halvings:
+            raise
+        return _largest_chase(rig, nbytes // 2, nodes, halvings - 1)
+    return chase
 
 
 def _page(chase: Chase, curve: Curve, level: Level, beyond: Level, hit: float) -> Estimate:
