@@ -29,7 +29,13 @@ def test_a_record_and_its_tables_read_back_whole(tmp_path):
         write_table(tmp_path, name, table)
         stored = read_table(tmp_path / f"{name}.parquet")
         pd.testing.assert_frame_equal(stored, table)
-        identity = stored.iloc[:1, :5].to_dict("records")[0]
+        identity = {
+            "device": "cpu-opencl",
+            "device_name": "Example GPU",
+            "device_kind": "CPU",
+            "api": "cuda",
+            "recorded": False,
+        }
     assert stored.attrs == {"format_version": 1, "provenance": {"=1+1": record("").provenance}, "identity": identity}
     assert read_table(tmp_path / "trace_samples.parquet")["elapsed_ns"].tolist() == [7, 9]
     with (tmp_path / "trace_lines.csv").open() as file:

@@ -57,6 +57,7 @@ def test_each_operation_is_a_row_whatever_becomes_of_it(cpu, tmp_path):
 @pytest.mark.parametrize(
     ("row", "message"),
     [
+        ("", "lists no operation"),
         ("{name: x, type: int32}", "needs ptx or c"),
         ("{name: x, type: int33, c: a}", "did you mean 'int32'"),
         ("{name: x, type: int32, ptx: 'add.s32 $a, $a, $z;'}", r"may name \$b to \$h"),

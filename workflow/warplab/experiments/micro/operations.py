@@ -127,6 +127,8 @@ def read_operations(folder: Path) -> list[tuple[str, Operation]]:
     path = folder / FILE
     families = validate(RootModel[dict[str, list[Operation]]], read_yaml(path), path).root
     rows = [(family, operation) for family, operations in families.items() for operation in operations]
+    if not rows:
+        raise BadInput(f"{path}: lists no operation")
     names = [operation.name for _, operation in rows]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise BadInput(f"{path}: two operations are named '{repeated[0]}'")
