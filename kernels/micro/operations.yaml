@@ -1,15 +1,15 @@
 # The operations whose latency and throughput are measured; docs/micro.md describes the keys.
-# a is the chain's value, b its value a step earlier, and c to h do not change. A compiler cannot merge two steps that
-# each use a and b.
+# a is the chain's value, b its value a step earlier, and c to h do not change. Using b keeps a compiler from merging
+# two additions or products; minima and bitwise logic survive only as PTX.
 integer:
   - {name: add.s32, type: int32, ptx: "add.s32 $a, $a, $b;", sass: IADD|IMAD.IADD, c: a + b}
   - {name: sub.s32, type: int32, ptx: "sub.s32 $a, $b, $a;", sass: IADD|IMAD.IADD, c: b - a}
   - {name: mul.s32, type: int32, ptx: "mul.lo.s32 $a, $a, $b;", sass: IMAD, c: a * b}
   - {name: mad.s32, type: int32, ptx: "mad.lo.s32 $a, $a, $c, $d;", sass: IMAD, c: a * c + d, operations: 2}
   - {name: mulhi.u32, type: int32, ptx: "mul.hi.u32 $a, $a, $b;", sass: IMAD.HI, c: "mul_hi(a, b)"}
-  - {name: min.s32, type: int32, ptx: "min.s32 $a, $a, $b;", sass: IMNMX|VIMNMX, c: "min((int)a, (int)b)"}
+  - {name: min.s32, type: int32, ptx: "min.s32 $a, $a, $b;", sass: IMNMX|VIMNMX}
   - {name: sad.u32, type: int32, ptx: "sad.u32 $a, $a, $b, $c;", sass: VABSDIFF, c: "abs_diff(a, b) + c"}
-  - {name: logic.b32, type: int32, ptx: "lop3.b32 $a, $a, $b, $c, 0xd2;", sass: LOP3, c: a ^ b}
+  - {name: logic.b32, type: int32, ptx: "lop3.b32 $a, $a, $b, $c, 0xd2;", sass: LOP3}
   - {name: shl.b32, type: int32, ptx: "shl.b32 $a, $a, $b;", sass: SHF, c: a << b}
   - {name: rotate.b32, type: int32, ptx: "shf.l.wrap.b32 $a, $a, $a, $b;", sass: SHF, c: "rotate(a, b)"}
   - {name: permute.b32, type: int32, ptx: "prmt.b32 $a, $a, $b, $c;", sass: PRMT}
@@ -30,7 +30,7 @@ fp32:  # With a third register, an fma would wait for the register file whenever
   - {name: mul.f32, type: float32, ptx: "mul.rn.f32 $a, $a, $c;", sass: FMUL, c: a * c, range: [1, 1.000001]}
   - {name: fma.f32, type: float32, ptx: "fma.rn.f32 $a, $a, $c, 0.5;", sass: FFMA, c: a * c + d, operations: 2, unroll: 512}
   - {name: fma.f32x8, type: float32x8, c: a * c + d, operations: 16}
-  - {name: min.f32, type: float32, ptx: "min.f32 $a, $a, $b;", sass: FMNMX, c: "fmin(a, b)"}
+  - {name: min.f32, type: float32, ptx: "min.f32 $a, $a, $b;", sass: FMNMX}
   - {name: div.f32, type: float32, ptx: "div.rn.f32 $a, $c, $a;", sass: MUFU.RCP, c: c / a, unroll: 16}
   - {name: sqrt.f32, type: float32, ptx: "sqrt.rn.f32 $a, $a;", sass: MUFU.RSQ, c: sqrt(a), unroll: 16}
 fp64:
@@ -76,6 +76,13 @@ tensor:
     sass: HMMA.16816.F32
     <<: &tensor {words: 4, unroll: 64, since: 80, range: [-1, 1]}
     operations: 128
+  - name: mma.f16.k8
+    type: float16x2
+    ptx: "mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {$a}, {$c, $d}, {$e}, {$a};"
+    sass: HMMA.1688.F32
+    <<: *tensor
+    since: 75
+    operations: 64
   - name: mma.bf16
     type: bfloat16x2
     ptx: "mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 {$a}, {$c, $d, $e, $f}, {$g, $h}, {$a};"

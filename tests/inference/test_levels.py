@@ -213,3 +213,16 @@ def test_any_curve_gives_ordered_levels(points, rising):
 def test_what_is_no_curve_is_refused(sizes, latencies):
     with pytest.raises(ValueError, match=r"must be positive|a latency for each size"):
         find_levels(sizes, latencies)
+
+
+@pytest.mark.parametrize(
+    ("knots", "count"),
+    [
+        ({11: 170, 14: 170, 14.2: 200, 17: 201, 17.2: 260, 22: 262, 22.5: 400, 31: 420}, 4),
+        ({11: 82, 14.5: 83, 15: 232, 21.9: 234, 22.3: 470, 25: 475, 26: 550, 28: 590, 31: 600}, 3),
+    ],
+)
+def test_a_small_step_is_a_level_if_it_is_sharp_and_a_tlbs_tail_if_it_is_slow(knots, count):
+    octaves = np.arange(11, 31, 0.06)
+    noise = 1 + 0.005 * np.random.default_rng(0).standard_normal(len(octaves))
+    assert len(find_levels(2**octaves, np.interp(octaves, list(knots), list(knots.values())) * noise)) == count

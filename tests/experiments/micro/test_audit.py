@@ -11,6 +11,7 @@ from warplab.backends.cuda_compiler import assemble
 from warplab.backends.cuda_disassembly import CLOCK_MARK
 from warplab.backends.cuda_frontends import find_tool
 from warplab.errors import Refusal
+from warplab.experiments.micro import hopper
 from warplab.experiments.micro.audit import Claim, timed_loops
 from warplab.experiments.micro.operations import Operation, read_operations
 from warplab.experiments.micro.parts import PARTS
@@ -63,6 +64,12 @@ def test_so_do_the_streams_and_the_duels_on_other_gpus(architecture, path):
     route = Route(rig, path, 1 << 15)
     route.build("stream.cl", "stream", [route.claim("stream", 8)], {"WORDS_PER_TURN": 8, "STREAM_THREADS": 256})
     route.build("contend.cl", "contend", [route.claim("contend", 8)])
+    assert verdicts(rig) == PASSED
+
+
+def test_so_do_the_loads_from_another_block():
+    rig = rig_for(fake_info())
+    hopper._build_cluster(rig)
     assert verdicts(rig) == PASSED
 
 

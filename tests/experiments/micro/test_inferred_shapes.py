@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support import fake_info
 from warplab.errors import Unresolved
-from warplab.experiments.micro import patterns
+from warplab.experiments.micro import caches, patterns
 from warplab.experiments.micro.cache_shape import Cache
 from warplab.experiments.micro.divergence import describe_order
 from warplab.experiments.micro.occupancy import local_capacity, register_file
@@ -104,6 +105,45 @@ def test_flat_and_ragged_curves_resolve_nothing():
     ):
         with pytest.raises(Unresolved):
             attempt()
+
+
+def test_a_sweep_survives_a_slow_first_reading_and_returns_whole_latencies():
+    def read(size):
+        return Reading("cycles", [400 if size == 1024 else 280 + 10 * (size > 1 << 20)], 1)
+
+    rig, sizes = SimulatedChase(1, 1, 1, 1).rig, patterns.geometric(1024, 1 << 30, 2)
+    levels = sweep(rig, CURVE, read, sizes, 1024, floor_share=0.93)
+    assert [level.latency.value for level in levels] == pytest.approx([280, 290])
+
+
+def test_an_error_is_told_once_for_each_missing_value_and_never_swallowed():
+    report = Report()
+    for _ in range(2):
+        with report.about("L1", "line", "ways"):
+            if not report.tables:
+                with report.about("L1", "line") as topic:
+                    topic.count("line", 64, "B")
+            raise Unresolved("why")
+    rows = [(row["quantity"], row["status"]) for row in report.tables["micro_model"]]
+    assert rows == [("line", "ok"), ("ways", "not resolved"), ("further probes", "not resolved")]
+
+
+@pytest.mark.parametrize(
+    ("architecture", "first", "last", "third", "names"),
+    [
+        ("sm_90", 4096, 256 << 20, 46 << 20, "L1, L2 near, L2 far, DRAM"),
+        ("sm_75", 4096, 256 << 20, 46 << 20, "L1, L2, L3, DRAM"),
+        ("sm_90", 4096, 256 << 20, 100 << 20, "L1, L2, L3, DRAM"),
+        ("sm_90", 128 << 10, 256 << 20, 46 << 20, "level 1, level 2, level 3, DRAM"),
+        ("sm_90", 4096, 64 << 20, 46 << 20, "L1, L2, L3, L4"),
+        (None, 4096, 256 << 20, 46 << 20, "L1, L2, L3, L4"),
+    ],
+)
+def test_levels_get_only_the_names_that_the_sweep_bears_out(architecture, first, last, third, names):
+    sizes = {"latency_min_bytes": first, "latency_max_bytes": last}
+    rig = SimpleNamespace(info=fake_info(architecture=architecture, last_cache_bytes=None), sizes=sizes)
+    levels = [SimpleNamespace(capacity_bytes=n and SimpleNamespace(value=n)) for n in (1 << 18, 23 << 20, third, None)]
+    assert ", ".join(caches._level_names(rig, "global", levels)) == names
 
 
 def test_the_order_of_paths_is_put_in_words():

@@ -39,7 +39,7 @@ def test_a_sweep_of_one_size_keeps_its_row_and_resolves_nothing(cpu):
 def test_every_path_follows_its_chain_and_notices_skipped_loads(info, path, tmp_path):
     def chase(folder):
         rig = rig_for(info, folder)
-        return Chase(Route(rig, path, CONSTANT_BYTES), 1000).latency(patterns.shuffled(64 * 251, 64, rig.rng))
+        return Chase(Route(rig, path, CONSTANT_BYTES)).latency(patterns.shuffled(64 * 251, 64, rig.rng))
 
     assert len(chase(MICRO).samples) == 7
     with pytest.raises(WrongResult, match="did not end at the node"):
@@ -51,7 +51,7 @@ def test_a_stream_that_reads_other_words_is_wrong(info, path, tmp_path):
     def stream(folder):
         route = Route(rig_for(info, folder), path, CONSTANT_BYTES if path == "constant" else 1 << 17)
         route.allocate()
-        return bandwidth(route, 2048 if path == "constant" else 1 << 16, is_first=True)
+        return bandwidth(route, 2048 if path == "constant" else 1 << 16)
 
     assert stream(MICRO).count % 128 == 0
     with pytest.raises(WrongResult, match="not the host's"):

@@ -19,7 +19,10 @@ _LONG_DWELL_OCTAVES = 2.5
 # How many times longer the curve dwells on a plateau than on the edges beside it.
 _MIN_CONTRAST = 2.0
 # Smaller or slower rises are what TLB misses and uneven address hashes do within one level.
-MIN_RATIO = 1.2
+MIN_RATIO = 1.15
+# A step below this is a level only if most of it comes at once.
+_MIN_SLOW_STEP = math.log(1.3)
+_SHARP_OCTAVES, _SHARP_SHARE = 0.6, 0.7
 _MIN_RISE_PER_OCTAVE = math.log(1.11)
 _MIN_UNFINISHED_STEP = math.log(1.3)
 # Noise flattens bits of any ramp, so the corners of an edge must be deeper than it could make them.
@@ -84,6 +87,7 @@ class _Survey:
     def are_apart(self, lower: _Plateau, upper: _Plateau) -> bool:
         return (
             upper.height - lower.height >= self._min_step
+            and (upper.height - lower.height >= _MIN_SLOW_STEP or self._is_sharp(lower, upper))
             and self._is_steep(lower.height, upper.height, min(lower.dwell, upper.dwell))
             and self._has_corner(lower.first, upper.first, lower)
             and self._has_corner(upper.last, lower.last, upper)
@@ -96,6 +100,12 @@ class _Survey:
         if risen and self._is_steep(top.height, fitted[-1], top.dwell) and self._has_corner(top.first, end - 1, top):
             return _Plateau(float(fitted[-1]), 0.0, end, end)
         return None
+
+    def _is_sharp(self, lower: _Plateau, upper: _Plateau) -> bool:
+        curve, edge = self._curve, slice(lower.first, upper.last + 1)
+        later = np.minimum(curve.octaves[edge] + _SHARP_OCTAVES, curve.octaves[upper.last])
+        rise = np.max(np.interp(later, curve.octaves, curve.fitted) - curve.fitted[edge])
+        return bool(rise >= _SHARP_SHARE * (upper.height - lower.height))
 
     def _is_steep(self, lower: float, upper: float, plateau_dwell: float) -> bool:
         between = (self._heights >= lower + self._half_band) & (self._heights <= upper - self._half_band)

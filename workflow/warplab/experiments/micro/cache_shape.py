@@ -53,14 +53,14 @@ class Cache:
             raise Unresolved(f"needs a working set of {span:.0f} bytes, past the end of the sweep")
         return int(span)
 
-    def line(self, curve: Curve) -> Estimate:
+    def line(self, curve: Curve, series: str | None = None) -> Estimate:
         """What one tag covers: with one node to a stride, the longest stride at which a span still overflows."""
         span, rng = self._check_room(_LINE_SPAN * self.capacity), self.chase.rig.rng
         latencies = {}
         for stride in _LINE_STRIDES:
             draws = range(_DRAWS if span // stride < _FEW_NODES and self.chase.rig.has_ptx else 1)
             readings = [self.chase.latency(patterns.scattered(span, stride, patterns.NODE_BYTES, rng)) for _ in draws]
-            latencies[stride] = self._point(curve, stride, pooled(readings))
+            latencies[stride] = self._point(curve, stride, pooled(readings), series)
         peak = max(latencies, key=latencies.__getitem__)
         if latencies[peak] < self.latency_at(_MIN_MISS_SHARE):
             raise Unresolved(f"{span} bytes hardly miss at any stride")
@@ -84,7 +84,10 @@ class Cache:
         second_misses = {distance: (2 * mean - miss - hit) / (miss - hit) for distance, mean in latencies.items()}
         if any(_SURELY_A_HIT < share < _SURELY_A_MISS for share in second_misses.values()):
             raise Unresolved("at some distances the second load neither hits nor misses")
-        return first_after(step_up(second_misses, _SURELY_A_HIT))
+        sector = first_after(step_up(second_misses, _SURELY_A_HIT))
+        if sector.value > line and self.chase.rig.info.kind == "CPU":
+            raise Unresolved("a prefetcher fetches more than a line")
+        return sector
 
     def ways(self, curve: Curve) -> Estimate:
         """How many nodes of one set stay. Two strides must agree, which a hashed index or a TLB's sets would not."""

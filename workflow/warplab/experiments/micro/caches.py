@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from functools import partial
 
-from warplab.errors import Unresolved
+from warplab.errors import Unresolved, Unsupported
 from warplab.experiments.micro import patterns, sharing
 from warplab.experiments.micro.cache_shape import Cache
 from warplab.experiments.micro.chase import Chase, table_of
 from warplab.experiments.micro.report import Curve, Reading, Report, rounded
 from warplab.experiments.micro.rig import ROUNDS, Loop, Rig
 from warplab.experiments.micro.routes import CONSTANT_BYTES, Route
+from warplab.experiments.micro.sizes import past_the_caches
 from warplab.experiments.micro.stream import bandwidth
 from warplab.experiments.micro.sweep import sweep, tell_level
 from warplab.experiments.task import ok
@@ -21,9 +22,8 @@ from warplab.results.records import Row
 _PREFIX = {"global": "", "readonly": "read-only ", "texture": "texture ", "constant": "constant "}
 _SHAPE = ("line", "sector", "ways", "bandwidth")
 _CONSTANT_MIN_BYTES, _CONSTANT_STRIDE = 256, 64
-_SHORTEST_STRIDE = 16
-# A sweep that ends sooner than this, or than twice the driver's last cache, may not have left the caches.
-_PAST_THE_CACHES = {"GPU": 128 << 20, "CPU": 32 << 20, "other": 128 << 20}
+_WITHIN_ANY_L1 = 8 << 10
+_FAR = "L2 far"
 # Where a larger working set lies in physical memory moves the edge of the L2 by several percent,
 # so a GPU takes each sample at another place.
 _MIN_MOVED_BYTES = 1 << 20
@@ -48,7 +48,7 @@ def measure(rig: Rig, path: str) -> None:
         if path == "readonly":
             rig.need_ptx("a choice of load instruction")
         nbytes = last if path == "constant" else last + stride
-        chase = Chase(Route(rig, path, nbytes), max_nodes=nbytes // min(stride, _SHORTEST_STRIDE))
+        chase = Chase(Route(rig, path, nbytes))
         wanted = patterns.geometric(first, last, sizes["latency_points_per_octave"])
         rules = CPU_RULES if rig.info.kind == "CPU" else GPU_RULES
         levels = sweep(
@@ -61,11 +61,11 @@ def measure(rig: Rig, path: str) -> None:
         # Past their first level, the read-only and texture paths are in the global path's caches.
         caches = [Cache(name, chase, *pair) for name, *pair in zip(names, levels, levels[1:], strict=False)]
         for index, cache in enumerate(caches[:1] if path in ("readonly", "texture") else caches):
-            _tell_shape(cache, stride, is_first=index == 0)
+            _tell_shape(cache, caches[0] if index else None)
         if caches:
             caches[0].stride_families(Curve(f"{caches[0].name} strides", "B"))
             _tell_sharing(caches[0], stride)
-        if path == "constant":
+        if names[-1] != f"{prefix}DRAM":
             _tell_open_ended(chase, names[-1], levels[-1])
 
 
@@ -97,46 +97,58 @@ def _add_row(report: Report, row: Row) -> None:
 
 
 def _level_names(rig: Rig, path: str, levels: Sequence[Level]) -> list[str]:
-    info, names = rig.info, [f"L{number}" for number in range(1, len(levels) + 1)]
+    """`L1` and `DRAM` only where the sweep is wide enough to have met them."""
+    info, sizes = rig.info, rig.sizes
+    starts_late = path != "constant" and sizes["latency_min_bytes"] > _WITHIN_ANY_L1
+    names = [f"{'level ' if starts_late else 'L'}{number}" for number in range(1, len(levels) + 1)]
     if path == "constant":
         # As Jia et al. named it: constant misses go on to the L2 of all paths.
         return [{"L2": "L1.5", "L3": "L2"}.get(name, name) for name in names] if info.runs_ptx else names
-    past_the_caches = max(_PAST_THE_CACHES[info.kind], 2 * (info.last_cache_bytes or 0))
-    if len(levels) > 1 and rig.sizes["latency_max_bytes"] >= past_the_caches:
+    if len(levels) > 1 and sizes["latency_max_bytes"] >= past_the_caches(info) / 2:
         names[-1] = "DRAM"
-        # NVIDIA has no L3: an SM reaches the other half of a large L2 more slowly.
-        if info.runs_ptx and len(levels) == 4:
-            names[1:3] = "L2 near", "L2 far"
+        capacities = [level.capacity_bytes.value for level in levels if level.capacity_bytes]
+        # NVIDIA has no L3: from the A100 on, an SM reaches the other half of a large L2 more slowly.
+        has_halves = info.architecture is not None and int(info.architecture[3:]) >= 80
+        if has_halves and not starts_late and len(levels) == 4 and capacities[2] < 3 * capacities[1]:
+            names[1:3] = "L2 near", _FAR
     return names
 
 
-def _tell_shape(cache: Cache, stride: int, is_first: bool) -> None:
+def _tell_shape(cache: Cache, first: Cache | None) -> None:
+    """`first` is the nearest level, if this is another."""
     rig, name = cache.chase.rig, cache.name
     with rig.report.about(name, "bandwidth") as topic:
-        inside = cache.capacity * (_FIRST_STREAMED_SHARE if is_first else _STREAMED_SHARE)
-        topic.rate("bandwidth", bandwidth(cache.chase.route, inside, is_first), "GB/s")
-    if rig.info.kind == "CPU" and not is_first:
+        if name == _FAR:
+            raise Unsupported("an SM keeps a near copy of what it reads, so a stream that fits measures the near half")
+        inside = cache.capacity * (_STREAMED_SHARE if first else _FIRST_STREAMED_SHARE)
+        topic.rate("bandwidth", bandwidth(cache.chase.route, inside, first.capacity if first else None), "GB/s")
+    if first:
+        with rig.report.about(name, *sharing.QUANTITIES):
+            raise Unsupported("too large to evict within a bounded spin; on NVIDIA, `partitions` maps the L2 by SM")
+    if first and rig.info.kind == "CPU":
         with rig.report.about(name, "line", "sector", "ways"):
             raise Unresolved("past its first level, a CPU prefetches the neighbours of a line")
         return
-    line = stride
-    with rig.report.about(name, "line", curve=(curve := Curve(f"{name} line", "B"))) as topic:
-        estimate = cache.line(curve)
-        topic.value("line", estimate, "B", rig.info.cache_line_bytes if cache.chase.route.path == "global" else None)
-        line = int(estimate.value)
-    with rig.report.about(name, "sector", curve=(curve := Curve(f"{name} sector", "B"))) as topic:
-        topic.value("sector", cache.sector(curve, line), "B")
+    with rig.report.about(name, "line", "sector", curve=(curve := Curve(f"{name} line", "B"))) as topic:
+        line = cache.line(curve)
+        if rig.info.kind == "CPU" and cache.line(curve, "again") != line:
+            raise Unresolved("two probes gave different lines")
+        topic.value("line", line, "B", rig.info.cache_line_bytes if cache.chase.route.path == "global" else None)
+        topic.curve = curve = Curve(f"{name} sector", "B")
+        topic.value("sector", cache.sector(curve, int(line.value)), "B")
     with rig.report.about(name, "ways") as topic:
-        if not is_first:
+        if first:
             raise Unresolved("a few nodes stay in the nearer cache, and physical addresses choose this one's sets")
         topic.curve = curve = Curve(f"{name} ways", "nodes")
         topic.value("ways", cache.ways(curve), "ways")
 
 
 def _tell_open_ended(chase: Chase, name: str, level: Level) -> None:
-    """The last level that constant memory reaches."""
+    """The last level of a sweep that does not reach memory."""
     with chase.rig.report.about(name, *_SHAPE, *sharing.QUANTITIES) as topic:
-        topic.rate("bandwidth", bandwidth(chase.route, level.last_bytes / 2, is_first=False), "GB/s")
+        if chase.route.path != "constant":
+            raise Unresolved("the sweep does not overflow it")
+        topic.rate("bandwidth", bandwidth(chase.route, level.last_bytes / 2), "GB/s")
         raise Unresolved("constant memory is too small to overflow it")
 
 

@@ -28,23 +28,25 @@ def table_of(offsets: np.ndarray, nbytes: int = 0) -> np.ndarray:
 
 
 class Chase:
-    def __init__(self, route: Route, max_nodes: int) -> None:
+    def __init__(self, route: Route) -> None:
         self.route, self.rig = route, route.rig
         self._offsets = np.array([0, 8])
         claims = [route.claim("chase", _LOADS_PER_TURN)]
         self._kernel = route.build("chase.cl", "chase", claims, _DEFINES, table_of(self._offsets, 1024))
         route.allocate()
-        self.rig.allocate("offsets", 8 * max_nodes)
-        self._max_nodes = max_nodes
+        self._max_nodes = 0
 
     def link(self, offsets: np.ndarray, reader: Kernel | None = None) -> None:
         """Makes a cycle of the nodes, for the chase or another `reader`, and leaves the caches as two laps would."""
         rig, route, self._offsets = self.rig, self.route, offsets
-        assert len(offsets) <= self._max_nodes and offsets.max() < route.nbytes
+        assert offsets.max() < route.nbytes
         rig.put("state", np.array([offsets[0], 0], np.uint64))
         if route.is_compiled_in:
             self._kernel = route.build("chase.cl", "chase", (), _DEFINES, table_of(offsets, 1024))
             return
+        if len(offsets) > self._max_nodes:
+            self._max_nodes = 2 * len(offsets)
+            rig.allocate("offsets", 8 * self._max_nodes)
         rig.put("offsets", offsets)
         route.write(entry(self._kernel, "link_nodes"), "nodes", "offsets", count=len(offsets))
         route.hand_to(reader or self._kernel)

@@ -38,7 +38,7 @@ def measure(rig: Rig) -> None:
             times = {run: rig.report.point(by_run, run, rig.time(loop(2, run, threads))).value for run in runs}
             step = step_down(times, halfway(times, _MIN_DIVERGENCE_COST))
             topic.value("width", first_after(step), "threads", rig.info.warp_size)
-        with rig.report.about("warp", curve=by_paths) as topic:
+        with rig.report.about("warp", _COST, curve=by_paths) as topic:
             costs = [rig.report.point(by_paths, n, rig.time(loop(n, 1, warp))) for n in range(1, _PATHS + 1)]
             one, every = costs[0], costs[-1]
             topic.value(
@@ -47,7 +47,7 @@ def measure(rig: Rig) -> None:
         with rig.report.about("warp", _ORDER, "reconvergence") as topic:
             rig.need_ptx("a cycle counter and the mask of active threads")
             _tell_order(rig, topic, loop)
-        with rig.report.about("warp") as topic:
+        with rig.report.about("warp", _TOKEN) as topic:
             rig.enqueue(rig.launch(entry(kernel, "pass_token"), "stamps", _MAX_SPINS, threads=warp))
             served = int(rig.get("stamps", np.uint32, warp).sum())
             stuck = f"deadlocks: {warp - served} of {warp} threads gave up after {_MAX_SPINS} spins"

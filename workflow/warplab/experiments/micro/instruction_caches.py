@@ -6,7 +6,7 @@ from warplab.experiments.micro.audit import Claim
 from warplab.experiments.micro.report import Curve
 from warplab.experiments.micro.rig import Loop, Rig
 from warplab.experiments.micro.sweep import sweep, tell_level
-from warplab.inference.levels import Level
+from warplab.inference.levels import Level, Rules
 
 # As instruction_cache.cl lays them out.
 _SEGMENT_INSTRUCTIONS, _SEGMENT_FMAS, _SEGMENTS, _MAX_VICTIM_SEGMENTS = 64, 62, 288, 96
@@ -15,6 +15,8 @@ _SEGMENT_BYTES = _SEGMENT_INSTRUCTIONS * _INSTRUCTION_BYTES
 # In a shorter loop, the jump back shows.
 _MIN_SEGMENTS = 6
 _TIMED_SEGMENTS = 2048
+# Near an edge, the loop's end comes to share a set with its start, which costs a little and is no level.
+_RULES = Rules(min_ratio=1.3)
 _HIDDEN = ("line", "sector", "ways")
 
 
@@ -34,7 +36,7 @@ def measure(rig: Rig) -> None:
             return Loop(kernel, (None, 0, 0, segments, 0), per_turn, turns, 2, blocks, threads)
 
         sizes = patterns.geometric(_MIN_SEGMENTS * _SEGMENT_BYTES, _SEGMENTS * _SEGMENT_BYTES, 6)
-        levels = sweep(rig, curve, lambda size: rig.cycles(loop(size)), sizes, _SEGMENT_BYTES)
+        levels = sweep(rig, curve, lambda size: rig.cycles(loop(size)), sizes, _SEGMENT_BYTES, _RULES)
         for number, level in enumerate(levels, start=1):
             name = f"instruction L{number}"
             tell_level(rig.report, name, level, curve, "cycles")

@@ -34,7 +34,7 @@ def measure(rig: Rig) -> None:
             caps = _REGISTER_CAPS if rig.has_ptx else _REGISTER_CAPS[:1]
             kernels = dict(zip(caps, pool.map(lambda cap: _build(rig, cap), caps), strict=True))
         lean, warp = kernels[caps[0]], rig.info.warp_size or 32
-        with rig.report.about("SM", curve=by_threads) as topic:
+        with rig.report.about("SM", *_LIMITS, curve=by_threads) as topic:
             sizes = range(warp, min(rig.info.max_block_threads, 1024) + 1, warp)
             blocks = {threads: _resident(rig, by_threads, threads, lean, threads) for threads in sizes}
             topic.count(_LIMITS[0], max(threads * count for threads, count in blocks.items()), "threads")
@@ -67,7 +67,9 @@ def _resident(rig: Rig, curve: Curve, x: int, kernel: Kernel, threads: int, loca
     rig.enqueue(rig.launch(kernel, *args, blocks=units * _MORE_THAN_FIT, threads=threads))
     blocks = int(rig.get("counts", np.uint32, 2)[1]) / units
     rig.report.plot(curve, x, Estimate(blocks, blocks, blocks), "blocks per SM")
-    return round(blocks)
+    if not blocks.is_integer():
+        raise Unresolved(f"{blocks:.2f} blocks ran on each compute unit, so blocks are not placed by compute unit")
+    return int(blocks)
 
 
 def register_file(blocks_by_cap: Mapping[int, int], threads: int) -> Estimate:

@@ -31,7 +31,7 @@ def measure(rig: Rig) -> None:
         nodes = rig.info.compute_units * _LAP_LOADS
         route = Route(rig, "bypass", nodes * _STRIDE)
         kernel = route.build("partitions.cl", "first_laps", [route.claim("first_laps", _LOADS_PER_TURN)])
-        Chase(route, nodes).link(patterns.shuffled(route.nbytes, _STRIDE, rig.rng))
+        Chase(route).link(patterns.shuffled(route.nbytes, _STRIDE, rig.rng))
         _, own = _laps(rig, kernel, reader=0)
         topic.count("SMs", len(own), "SMs", rig.info.compute_units)
         steady = sorted(rig.report.point(curve, sm, reading, "second lap") for sm, reading in own.items())

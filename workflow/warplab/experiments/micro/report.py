@@ -84,9 +84,9 @@ class Report:
         except DeviceFault:
             raise
         except WarplabError as error:
-            for quantity in quantities:
-                if quantity not in topic.told:
-                    topic.tell(quantity, unmeasured(error))
+            told = {row["quantity"] for row in self.tables.get("micro_model", []) if row["component"] == component}
+            for quantity in [quantity for quantity in quantities if quantity not in told] or ["further probes"]:
+                topic.tell(quantity, unmeasured(error))
 
     def outcome(self, conditions: Row) -> Outcome:
         for table in ("micro_model", "micro_instructions"):
@@ -102,7 +102,6 @@ class Topic:
     report: Report
     component: str
     curve: Curve | None
-    told: set[str] = field(default_factory=set)
 
     def value(self, quantity: str, estimate: Estimate, unit: str, reported: float | None = None) -> None:
         """`reported` is the driver's figure, which only stands beside it."""
@@ -121,6 +120,5 @@ class Topic:
         self.tell(quantity, {"finding": text, **ok([])})
 
     def tell(self, quantity: str, columns: Row) -> None:
-        self.told.add(quantity)
         curve = self.curve.name if self.curve and columns["status"] != "skipped" else None
         self.report.add("micro_model", {"component": self.component, "quantity": quantity, "curve": curve, **columns})

@@ -80,7 +80,7 @@ def _rows(model: Model, bandwidths: pd.DataFrame) -> dict[str, list[Box]]:
     if capacity := model.text("SM", "shared memory"):
         nearest[-1].lines.insert(0, capacity)
     private = [name for name in sides if name.endswith("L1") and (model.value(name, "SMs that share it") or 1) == 1]
-    core = [form.format(text) for *key, form in _CORE if (text := model.text(*key))]  # type: ignore[arg-type]
+    core = [form.format(text) for *key, form in _CORE if (text := model.text(*key))]
     outer = [_box(model, name) for name in data[1:] if name != "DRAM"]
     if outer and (model.value("device", "L2 partitions") or 1) > 1:
         outer[0].lines.append(

@@ -29,7 +29,7 @@ class Model:
         row = self._rows.get((component, quantity))
         return None if row is None or pd.isna(row[column]) else float(row[column])
 
-    def text(self, component: str, quantity: str, with_unit: bool = True) -> str | None:
+    def text(self, component: str, quantity: str) -> str | None:
         row = self._rows.get((component, quantity))
         if row is None or row["status"] != "ok":
             return None
@@ -37,4 +37,4 @@ class Model:
             return str(row["finding"])
         if row["unit"] == "B":
             return size_text(row["value"])
-        return number_text(row["value"]) + f" {row['unit']}" * with_unit
+        return f"{number_text(row['value'])} {row['unit']}"
