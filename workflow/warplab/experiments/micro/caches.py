@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from functools import partial
 
+import numpy as np
+
 from warplab.errors import Unresolved, Unsupported
 from warplab.experiments.micro import patterns, sharing
 from warplab.experiments.micro.cache_shape import Cache
 from warplab.experiments.micro.chase import Chase, table_of
-from warplab.experiments.micro.report import Curve, Reading, Report, rounded
-from warplab.experiments.micro.rig import ROUNDS, Loop, Rig
+from warplab.experiments.micro.report import Curve, Reading, Report, pooled, rounded
+from warplab.experiments.micro.rig import Loop, Rig
 from warplab.experiments.micro.routes import CONSTANT_BYTES, Route
 from warplab.experiments.micro.sizes import past_the_caches
 from warplab.experiments.micro.stream import bandwidth
@@ -20,13 +22,15 @@ from warplab.measure.conditions import Watch
 from warplab.results.records import Row
 
 _PREFIX = {"global": "", "readonly": "read-only ", "texture": "texture ", "constant": "constant "}
+# Past their first level these are in the global path's caches, and only their latency is their own.
+_INTO_THE_L2 = ("readonly", "texture")
 _SHAPE = ("line", "sector", "ways", "bandwidth")
 _CONSTANT_MIN_BYTES, _CONSTANT_STRIDE = 256, 64
 _WITHIN_ANY_L1 = 8 << 10
 _FAR = "L2 far"
 # Where a larger working set lies in physical memory moves the edge of the L2 by several percent,
-# so a GPU takes each sample at another place.
-_MIN_MOVED_BYTES = 1 << 20
+# so a GPU takes many samples, each at another place.
+_MIN_MOVED_BYTES, _MOVED_READINGS = 4 << 20, 3
 # A larger chain takes long to link, and is past the caches that a CPU's threads fight over.
 _MAX_REPEATED_BYTES = 8 << 20
 # Of a capacity. Past the first level, the working set must also overflow the level before.
@@ -56,11 +60,14 @@ def measure(rig: Rig, path: str) -> None:
         )
         names = [prefix + name for name in _level_names(rig, path, levels)]
         for index, (name, level) in enumerate(zip(names, levels, strict=True)):
+            if index and path in _INTO_THE_L2:
+                with rig.report.about(name, curve=curve) as topic:
+                    topic.value("latency", level.latency, rig.unit)
+                continue
             is_last_cache = path == "global" and names[index + 1 :] == ["DRAM"]
             tell_level(rig.report, name, level, curve, rig.unit, rig.info.last_cache_bytes if is_last_cache else None)
-        # Past their first level, the read-only and texture paths are in the global path's caches.
         caches = [Cache(name, chase, *pair) for name, *pair in zip(names, levels, levels[1:], strict=False)]
-        for index, cache in enumerate(caches[:1] if path in ("readonly", "texture") else caches):
+        for index, cache in enumerate(caches[:1] if path in _INTO_THE_L2 else caches):
             _tell_shape(cache, caches[0] if index else None)
         if caches:
             caches[0].stride_families(Curve(f"{caches[0].name} strides", "B"))
@@ -73,10 +80,16 @@ def _latency(chase: Chase, stride: int, span: int) -> Reading:
     rig = chase.rig
     watch = Watch(rig.info)
     offsets, route = patterns.shuffled(span, stride, rig.rng), chase.route
-    shift = (route.nbytes - span) // (ROUNDS - 1) // route.alignment * route.alignment
+    places = (route.nbytes - span) // route.alignment + 1
     # A working set that fills much of the buffer is far past the last edge.
-    moves = rig.info.kind == "GPU" and _MIN_MOVED_BYTES <= span <= route.nbytes / 4
-    reading = chase.latency(offsets, (lambda sample: offsets + sample * shift) if moves else None)
+    if rig.info.kind == "GPU" and route.path == "global" and _MIN_MOVED_BYTES <= span <= route.nbytes / 4:
+
+        def moved(_sample: int) -> np.ndarray:
+            return offsets + rig.rng.integers(places) * route.alignment
+
+        reading = pooled([chase.latency(offsets, moved) for _ in range(_MOVED_READINGS if rig.has_ptx else 1)])
+    else:
+        reading = chase.latency(offsets)
     if chase.route.path == "global":
         # Both ways of timing, so that every run on NVIDIA tests the one that other devices rely on.
         by_events = reading

@@ -83,7 +83,7 @@ def _page(chase: Chase, curve: Curve, level: Level, beyond: Level) -> Estimate:
     """What one entry covers: the least distance from a load that missed at which the next load misses too."""
     rig, nodes, line = chase.rig, _NODES[chase.rig.info.kind], chase.rig.sizes["latency_stride_bytes"]
     span = 1 << int(min(_PAIRED_SPAN * level.last_bytes, beyond.last_bytes)).bit_length() - 1
-    if span <= level.last_bytes:
+    if span < 2 * level.last_bytes:
         raise Unresolved("the sweep ends too soon after the edge")
     latencies = {}
     for distance in patterns.powers_of_two(_MIN_PAGE_BYTES, min(span // 4, _MAX_PAGE_BYTES)):
