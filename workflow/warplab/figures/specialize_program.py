@@ -1,0 +1,52 @@
+"""Whole-program time against the number of launches."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from warplab.figures.dots import plain_log_ticks, row_names
+from warplab.figures.style import COLOURS, GREY, MARKERS, WIDTH_INCHES, new_figure
+
+_MODES = {"generic": (GREY, "x"), "always": (COLOURS[1], MARKERS[1]), "adaptive": (COLOURS[0], MARKERS[0])}
+
+
+def specialize_program(table: pd.DataFrame) -> Figure:
+    """A row for each workload: the times, and beside them the ratios that a logarithmic axis hides."""
+    rows = table[table["status"] == "ok"]
+    if rows.empty:
+        figure = Figure(figsize=(WIDTH_INCHES, 0.6))
+        figure.text(0.5, 0.5, "no whole program was timed in this run", ha="center", va="center", color=GREY)
+        return figure
+    workloads = rows.groupby(row_names(rows), sort=False)
+    figure = new_figure(table, 0.75 + 1.1 * len(workloads))
+    grid = figure.subplots(len(workloads), 2, sharex=True, squeeze=False)
+    for (times, ratios), (name, own) in zip(grid, workloads, strict=True):
+        for mode, (colour, marker) in _MODES.items():
+            series = own[own["mode"] == mode]
+            style = {"color": colour, "marker": marker, "markersize": 1.8, "linewidth": 0.8}
+            times.loglog(series["launches"].astype(float), series["time_ms"], label=mode, **style)
+            ratios.semilogx(series["launches"].astype(float), series["speedup"], **style)
+        times.set_title(str(name), loc="left")
+        times.set_ylabel("time (ms)")
+        ratios.set_ylabel("speedup")
+        ratios.set_ylim(bottom=0)
+        for axes in (times, ratios):
+            plain_log_ticks(axes, [100**power for power in range(4) if 100**power <= rows["launches"].max()])
+            axes.grid()
+    for axes in grid[-1]:
+        axes.set_xlabel("launches")
+    figure.legend(*grid[0][0].get_legend_handles_labels(), loc="outside lower center", ncols=len(_MODES))
+    return figure
+
+
+def program_headline(rows: pd.DataFrame) -> str:
+    """Of rows that were measured."""
+    adaptive = rows[rows["mode"] == "adaptive"]
+    last = adaptive[adaptive["launches"] == adaptive["launches"].max()]
+    speedups = ", ".join(
+        f"{name} {speedup:.2f}x" for name, speedup in zip(row_names(last), last["speedup"], strict=True)
+    )
+    missed = adaptive["meets_target"].eq(False).sum()
+    return (
+        f"adaptive launcher after {last['launches'].max()} launches: {speedups}; "
+        f"off its target at {missed} of {adaptive['meets_target'].count()} launch counts"
+    )
