@@ -6,7 +6,7 @@ from support import ROOT
 
 PACKAGE = ROOT / "workflow" / "warplab"
 LAYERS = [["errors"], ["workload"], ["backends"], ["results", "measure", "rewrite"], ["instrument"], ["experiments"]]
-LAYERS += [["figures"], ["study", "recording"], ["cli", "__init__"]]
+LAYERS += [["figures"], ["study", "recording"], ["launcher"], ["cli", "__init__"]]
 HEIGHT = {name: height for height, names in enumerate(LAYERS) for name in names}
 
 

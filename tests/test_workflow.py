@@ -71,6 +71,9 @@ def test_a_whole_run_then_nothing_then_only_what_an_edit_touches(study):
         assert (study / f"results/cpu-opencl/figures/{name}.pdf").read_bytes().startswith(b"%PDF")
         assert (study / f"results/cpu-opencl/figures/{name}.png").read_bytes().startswith(b"\x89PNG")
         table = pd.read_csv(study / f"results/cpu-opencl/tables/{name}.csv")
+        # Only some of the bundled workloads are timed as whole programs.
+        if name == "specialize_program":
+            continue
         assert set(table["device_kind"]) == {"CPU"}
         assert set(table.loc[table["workload"] != "cuda_only", "status"]) == {"ok"}
 

@@ -3,10 +3,11 @@
 The names in `__all__` are the Python API; every module of this package is internal.
 """
 
+from collections.abc import Iterable
 from os import PathLike
 from typing import Any
 
-__all__ = ["capture"]
+__all__ = ["capture", "clear_cache", "specialize"]
 
 
 def capture(kernel: Any, folder: str | PathLike[str], *, launch: int = 0, source: str | None = None) -> Any:
@@ -19,3 +20,30 @@ def capture(kernel: Any, folder: str | PathLike[str], *, launch: int = 0, source
     from warplab.recording.wrapper import CapturingKernel
 
     return CapturingKernel(kernel, folder, launch, source)
+
+
+def specialize(
+    kernel: Any,
+    *,
+    bind: Iterable[str | int] = (),
+    unbound: Iterable[str | int] = (),
+    always: bool = False,
+    source: str | None = None,
+) -> Any:
+    """Wraps a `cupy.RawKernel` or a `pyopencl.Kernel`, and switches to variants compiled for its launches as they pay.
+
+    The result is called exactly like `kernel`, and its `explain()` tells what was specialized and why. `bind` and
+    `unbound` list scalar arguments, by name or position, that are always and never made constants. With `always`, the
+    first launch of each kind waits for its variant, which is used even if it is no faster. `source` is the kernel's
+    text, for where the kernel does not keep it.
+    """
+    from warplab.launcher.wrapper import wrap
+
+    return wrap(kernel, bind, unbound, always, source)
+
+
+def clear_cache() -> int:
+    """Deletes the variants that `specialize` has stored on disk, and returns how many there were."""
+    from warplab.launcher.cache import clear
+
+    return clear()

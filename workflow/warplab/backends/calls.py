@@ -1,8 +1,7 @@
 """A launch that the user's own program is about to make, in terms that neither API owns."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -39,7 +38,5 @@ class Call:
     options: list[str]
     geometry: Geometry
     args: list[CallArgument]
-    # Those that the API adds by itself.
-    include_dirs: list[Path] = field(default_factory=list)
     # From a variable's name in the module, and its size.
     variable: Callable[[str, int], Allocation] | None = None

@@ -1,6 +1,5 @@
 """Reads a call of a CuPy RawKernel."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ import numpy as np
 
 from warplab.backends.calls import Address, Allocation, Call, CallArgument
 from warplab.backends.cuda_devices import describe_cuda_devices
-from warplab.backends.mangling import demangle
+from warplab.backends.cuda_live import compiler_options, source_name
 from warplab.errors import Refusal
 from warplab.workload.model import Geometry, LocalMemory
 from warplab.workload.textfile import read_text
@@ -33,18 +32,11 @@ def read_call(
         code=code,
         suffix=suffix,
         kernel=kernel.name if suffix == ".ptx" else source_name(kernel.name),
-        # CuPy compiles every kernel with this.
-        options=[*kernel.options, "-ftz=true"] if suffix == ".cu" else [],
+        options=compiler_options(kernel) if suffix == ".cu" else [],
         geometry=Geometry.of([*map(int, grid)], [*map(int, block)]),
         args=recorded,
-        include_dirs=[Path(cupy.__file__).parent / "_core" / "include"],
         variable=lambda name, nbytes: _memory_at(kernel.kernel.module.get_global_var(name), nbytes),
     )
-
-
-def source_name(name: str) -> str:
-    """`scan<float, 256>` for the mangled name of that kernel."""
-    return re.sub(r"^void |\(anonymous namespace\)::|\((?:[^()]|\([^()]*\))*\)$", "", demangle(name))
 
 
 def _argument(index: int, arg: Any, roots: dict[int, Allocation]) -> CallArgument:

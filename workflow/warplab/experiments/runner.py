@@ -25,6 +25,7 @@ MEASUREMENTS = {
     "micro_latency": Measurement("micro", "micro.latency"),
     "micro_bandwidth": Measurement("micro", "micro.bandwidth"),
     "specialize": Measurement("specialize", "specialize.experiment"),
+    "specialize_program": Measurement("specialize", "specialize.program"),
     "fuse": Measurement("fuse", "fuse.experiment"),
     "trace": Measurement("trace", "trace.experiment"),
 }
@@ -41,7 +42,8 @@ def measuring_code_hash(table: str) -> str:
     """Of the code that can change this table's numbers, and no other."""
     experiment = MEASUREMENTS[table].experiment
     own = "experiments/run.py" if experiment == "run" else f"experiments/{experiment}"
-    return code_hash(*_SHARED_CODE, own, *(["instrument"] if experiment == "trace" else []))
+    more = {"trace": ["instrument"], "specialize_program": ["launcher", "recording"]}
+    return code_hash(*_SHARED_CODE, own, *more.get(table, []))
 
 
 def run_task(table: str, workload: str, task: Task) -> tuple[Record, WarplabError | None]:

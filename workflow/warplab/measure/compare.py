@@ -61,10 +61,14 @@ def typical_sizes(output: Array, initial: Array) -> dict[str, float]:
     return {path: float(values[(values.size - 1) // 4]) if values.size else 0.0 for path, values in sizes.items()}
 
 
+def default_rtol(dtype: np.dtype) -> float:
+    return _DEFAULT_RTOL[float_limits(dtype).nmant]
+
+
 def default_tolerances(expected: Array, initial: Array) -> Tolerances:
     """Integers are exact. A float may be off by a share of its own size, or of the output's typical size."""
     sizes = typical_sizes(expected, initial)
-    shares = {path: _DEFAULT_RTOL[float_limits(dtype).nmant] for path, dtype in float_fields(initial.dtype).items()}
+    shares = {path: default_rtol(dtype) for path, dtype in float_fields(initial.dtype).items()}
     return {path: Tolerance(rtol, rtol * sizes[path]) for path, rtol in shares.items()}
 
 

@@ -11,6 +11,7 @@ import numpy as np
 import yaml
 
 from warplab.backends.calls import Address, Allocation, Call, CallArgument
+from warplab.backends.declarations import declared_parameters
 from warplab.backends.discovery import open_device
 from warplab.errors import BadInput
 from warplab.recording.sources import copy_sources
@@ -20,7 +21,6 @@ from warplab.rewrite.editors import open_editor
 from warplab.workload.dtypes import BFLOAT16, DTYPES
 from warplab.workload.file import WorkloadFile
 from warplab.workload.model import Array, LocalMemory
-from warplab.workload.params import split_arguments
 
 Entry = dict[str, Any]
 
@@ -56,7 +56,7 @@ class Recording:
         args, extra = call.args[: len(parameters)], call.args[len(parameters) :]
         if len(args) < len(parameters) or not all(isinstance(arg, LocalMemory) for arg in extra):
             raise BadInput(f"{call.kernel} takes {len(parameters)} arguments, but was called with {len(call.args)}")
-        names = _parameter_names(call, parameters)
+        names = parameter_names(call, parameters)
         entries = {}
         for allocation in dict.fromkeys(arg.allocation for arg in args if isinstance(arg, Address)):
             users = {i: arg for i, arg in enumerate(args) if isinstance(arg, Address) and arg.allocation is allocation}
@@ -135,14 +135,10 @@ def _storable(data: np.ndarray, dtype: np.dtype, shape: tuple[int, ...]) -> np.n
     return data.view(np.uint16 if dtype == BFLOAT16 else dtype).reshape(shape)
 
 
-def _parameter_names(call: Call, parameters: list[Parameter]) -> list[str]:
+def parameter_names(call: Call, parameters: list[Parameter]) -> list[str]:
     """From the source where they can be read there, and otherwise by position."""
     declarations = [parameter.declaration for parameter in parameters]
     if call.suffix == ".cu":
-        name = re.escape(call.kernel.partition("<")[0].rpartition("::")[2])
-        header = re.search(
-            rf"\b{name}\s*\(([^()]*)\)\s*\{{", re.sub(r"//[^\n]*|/\*.*?\*/", "", call.code, flags=re.DOTALL)
-        )
-        declarations = split_arguments(header[1]) if header else []
+        declarations = [" ".join(parameter) for parameter in declared_parameters(call.code, call.kernel) or []]
     names = [match[1] for text in declarations if (match := re.search(r"[\s*](\w+)\s*(\[.*\]\s*)?$", text))]
     return names if len(set(names)) == len(parameters) else [f"arg{index}" for index in range(len(parameters))]

@@ -7,35 +7,22 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from warplab.backends.live import StandIn, api_of
 from warplab.errors import BadInput
 from warplab.recording.folder import Recording
 
-_READERS = {("cupy", "RawKernel"): "cuda_calls", ("pyopencl", "Kernel"): "opencl_calls"}
 
-
-class CapturingKernel:
+class CapturingKernel(StandIn):
     def __init__(self, kernel: Any, folder: str | os.PathLike[str], launch: int, source: str | None) -> None:
-        kinds = [(kind.__module__.partition(".")[0], kind.__name__) for kind in type(kernel).__mro__]
-        reader = next((_READERS[kind] for kind in kinds if kind in _READERS), None)
-        if reader is None:
-            raise BadInput(f"capture takes a cupy.RawKernel or a pyopencl.Kernel, not a {type(kernel).__name__}")
+        api = api_of(kernel, "capture")
         if not isinstance(launch, int) or launch < 0:
             raise BadInput(f"launch: expected the number of a call, counted from 0, not {launch!r}")
         self._folder = Path(folder).absolute()
         if self._folder.exists() and (not self._folder.is_dir() or any(self._folder.iterdir())):
             raise BadInput(f"folder: {folder} is not empty, and capture overwrites nothing")
-        self._read_call = importlib.import_module(f"warplab.backends.{reader}").read_call
+        self._read_call = importlib.import_module(f"warplab.backends.{api}_calls").read_call
         self._kernel, self._launch, self._source = kernel, launch, source
         self._calls = itertools.count()
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._kernel, name)
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        if name.startswith("_"):
-            super().__setattr__(name, value)
-        else:
-            setattr(self._kernel, name, value)
 
     def __call__(self, *args: Any, **options: Any) -> Any:
         if next(self._calls) != self._launch:

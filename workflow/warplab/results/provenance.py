@@ -51,12 +51,16 @@ def code_hash(*parts: str) -> str:
     return hashlib.sha256("".join(hashes.values()).encode()).hexdigest()[:16]
 
 
-def software() -> dict[str, Any]:
+def package_versions() -> dict[str, str]:
     versions = {"python": platform.python_version()}
     for name in _DISTRIBUTIONS:
         with suppress(importlib.metadata.PackageNotFoundError):
             versions[name] = importlib.metadata.version(name)
-    return {"commit": os.environ.get("WARPLAB_COMMIT") or _commit(), "versions": versions}
+    return versions
+
+
+def software() -> dict[str, Any]:
+    return {"commit": os.environ.get("WARPLAB_COMMIT") or _commit(), "versions": package_versions()}
 
 
 def _commit() -> str | None:

@@ -20,6 +20,8 @@ from warplab.workload.file import WorkloadFile
 MICRO_FOLDER = Path("kernels/micro")
 # Stands before each swept value in the name of a raw file.
 POINT_MARK = ","
+# Timed as whole programs too: one that gains much, one that gains some, and the one with the largest buffers to copy.
+_PROGRAM_WORKLOADS = {"paper": ("kmeans", "conv2d", "saxpy"), "quick": ("conv2d",)}
 
 
 def list_jobs(
@@ -38,6 +40,8 @@ def list_jobs(
             job = _job(experiment, files, at_point)
             values = swept_values(job.workload, at_point).items()
             jobs[stem + "".join(f"{POINT_MARK}{quote(name, safe='')}={value}" for name, value in values)] = job
+            if experiment == "specialize" and group[0] in _PROGRAM_WORKLOADS[task.preset] and not values:
+                jobs[f"{stem}+program"] = _job("specialize_program", files, at_point)
     return jobs
 
 

@@ -1,0 +1,160 @@
+"""Has a variant compiled and tried, with all the waiting done on other threads."""
+
+import atexit
+import os
+import pickle
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Collection
+from typing import Any
+
+import numpy as np
+
+from warplab.backends.live import LiveKernel, RawCall
+from warplab.errors import Refusal
+from warplab.launcher.candidate import Shared
+from warplab.launcher.keys import GRID, VALUE_TYPES
+from warplab.launcher.messages import Request, Variant
+from warplab.launcher.trial import FULL_ROUNDS, Trial, round_cost_s
+
+# Trials may take this share of the program's time so far.
+_TRIAL_SHARE = 0.015
+# A smaller gain is within the noise of a few timings.
+_MIN_SPEEDUP = 1.02
+_PROMISED_ALIGNMENT = 16
+_EXIT_WAIT_S = 10
+
+# A thread that returns from a driver into an interpreter that is shutting down aborts the process. So exit waits for
+# the call in progress, and lets no other begin.
+_IN_DRIVER = threading.Lock()
+atexit.register(_IN_DRIVER.acquire, timeout=_EXIT_WAIT_S)
+
+
+class Attempt:
+    def __init__(self, shared: Shared, call: RawCall, unbound: Collection[int]) -> None:
+        self.variant: Variant | None = None
+        self.kernel: Any = None
+        self.compile_s: float | None = None
+        self.speedup: float | None = None
+        self._live, self._always = shared.live, shared.always
+        self._spent_s = 0.0
+        self._min_rounds = 1
+        request, load = _request(shared, call, unbound), shared.live.loader(call)
+        self._begin("compiling", "a variant is being compiled", lambda: self._compile(request, load))
+
+    def advance(self, call: RawCall, kernel_s: float, program_s: float) -> tuple[str, str]:
+        """The state and its reason. If a trial is due, it is queued ahead of `call`."""
+        if self._status[0] == "compiled":
+            layout = self._live.layout(call)
+            cost_s = round_cost_s(layout, kernel_s, is_cpu=bool(self._live.cpu_cores(call)))
+            rounds = 1 if self._always else min(int((_TRIAL_SHARE * program_s - self._spent_s) / cost_s), FULL_ROUNDS)
+            if rounds >= self._min_rounds:
+                self._spent_s += rounds * cost_s
+                trial = Trial(self._live.copies(call, layout), layout, self._live.kernel, self.kernel, rounds)
+                self._begin("trying", "the variant is being tried on copies", lambda: self._judge(trial, rounds))
+        return self._status
+
+    def _begin(self, state: str, reason: str, work: Callable[[], tuple[str, str]]) -> None:
+        def run() -> None:
+            try:
+                self._status = work()
+            except Exception as error:
+                self._status = ("generic", str(error) if isinstance(error, Refusal) else repr(error))
+
+        self._status = (state, reason)
+        if self._always:
+            run()
+        else:
+            threading.Thread(target=run, name="warplab", daemon=True).start()
+
+    def _compile(self, request: Request, load: Callable[..., Any]) -> tuple[str, str]:
+        started = time.perf_counter()
+        variant = _ask_compiler(request)
+        with _IN_DRIVER:
+            self.kernel = load(variant.binary, variant.entry, variant.number_types)
+        self.variant, self.compile_s = variant._replace(binary=b""), time.perf_counter() - started
+        return "compiled", "the program has not run for long enough to pay for a trial of the variant"
+
+    def _judge(self, trial: Trial, rounds: int) -> tuple[str, str]:
+        assert self.variant is not None
+        try:
+            self.speedup = speedup = trial.speedup(_IN_DRIVER)
+            if speedup < _MIN_SPEEDUP and not self._always:
+                if rounds == FULL_ROUNDS:
+                    return "generic", f"the variant is not faster ({speedup:.2f}x)"
+                # A kernel's first launch is slow, so a short trial may have wronged it.
+                self._min_rounds = FULL_ROUNDS
+                return "compiled", f"the variant was not faster in a short trial ({speedup:.2f}x)"
+            trial.compare(self.variant.float_types, _IN_DRIVER)
+            return "specialized", f"the variant gave the same output, at {speedup:.2f}x the speed"
+        finally:
+            with _IN_DRIVER:
+                trial.release()
+
+
+def _request(shared: Shared, call: RawCall, unbound: Collection[int]) -> Request:
+    live = shared.live
+    if not live.code:
+        raise Refusal(f"{live.name} was loaded without its source; pass its text as `source`")
+    layout = live.layout(call)
+    args: list[tuple[Any, ...]] = []
+    for index, arg in enumerate(call.args):
+        if index in layout.pointers:
+            region, offset_bytes = layout.pointers[index]
+            args.append(("pointer", region if layout.is_own_memory else 0, offset_bytes % _PROMISED_ALIGNMENT))
+        else:
+            args.append(_other_argument(live, index, arg, index not in unbound))
+    args += [("local", nbytes) for index, nbytes in layout.local_bytes.items() if index == len(call.args)]
+    return Request(
+        live.api,
+        live.device(call),
+        live.code,
+        live.name,
+        live.build_options(call),
+        shared.folder,
+        shared.wrapped_at,
+        layout.geometry,
+        GRID not in unbound,
+        args,
+        layout.is_own_memory,
+    )
+
+
+def _other_argument(live: LiveKernel, index: int, arg: Any, is_bound: bool) -> tuple[Any, ...]:
+    if arg is None or isinstance(arg, live.pointer_types):
+        return ("null",)
+    if isinstance(arg, live.local_types):
+        return ("local", arg.size)  # type: ignore[attr-defined]
+    if not isinstance(arg, VALUE_TYPES):
+        raise Refusal(f"argument {index} is a {type(arg).__name__}, which cannot be copied for a trial")
+    return "value", _plain(arg), is_bound
+
+
+def _plain(value: Any) -> Any:
+    """A copy, as the program may change a struct; and of a type that any process can unpickle, unlike an enum."""
+    if isinstance(value, np.generic | np.ndarray):
+        return np.asarray(value)[()] if value.ndim == 0 and value.dtype.kind in "biufc" else value.tobytes()
+    kinds: tuple[type, ...] = (int, float, complex, bytes)
+    return next(kind(value) for kind in kinds if isinstance(value, kind))
+
+
+def _ask_compiler(request: Request) -> Variant:
+    """The compiler ends when its standard input is closed, as it is when this process ends."""
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path)), "OPENBLAS_NUM_THREADS": "1"}
+    command = [sys.executable, "-P", "-m", "warplab.launcher.serve"]
+    pipe = subprocess.PIPE
+    with subprocess.Popen(
+        command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=environment, start_new_session=True
+    ) as process:
+        assert process.stdin is not None and process.stdout is not None
+        pickle.dump(request, process.stdin)
+        process.stdin.flush()
+        try:
+            reply = pickle.load(process.stdout)
+        except (EOFError, pickle.UnpicklingError):
+            raise Refusal(f"the compiler crashed or ran out of time (exit status {process.wait()})") from None
+    if isinstance(reply, str):
+        raise Refusal(reply)
+    return reply

@@ -1,0 +1,71 @@
+"""Variants on disk. An entry appears whole or not at all, so processes share the folder without locks."""
+
+import hashlib
+import json
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from warplab.errors import BadInput
+from warplab.launcher.messages import Variant
+from warplab.results.files import writing
+
+MAX_BYTES = 256 << 20
+# The folder may hold files of others, which are left alone.
+_ENTRIES = "[0-9a-f]" * 64 + ".variant"
+
+
+def cache_folder() -> Path:
+    shared = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "warplab")
+    return Path(os.environ.get("WARPLAB_CACHE_DIR") or shared).expanduser()
+
+
+def _seal(key: str, body: bytes) -> bytes:
+    return hashlib.sha256(key.encode() + body).hexdigest().encode()
+
+
+def read_entry(key: str) -> Variant | None:
+    """None also if it is damaged, or was made for another key."""
+    path = cache_folder() / f"{key}.variant"
+    try:
+        with path.open("rb") as file:
+            seal, _, body = file.read(MAX_BYTES).partition(b"\n")
+    except OSError:
+        return None
+    if seal != _seal(key, body):
+        return None
+    with suppress(OSError):
+        os.utime(path)
+    header, _, binary = body.partition(b"\n")
+    entry, number_types, float_types, applied, withheld = json.loads(header)
+    floats = [kind and tuple(kind) for kind in float_types]
+    return Variant(binary, entry, number_types, floats, applied, withheld, from_cache=True)
+
+
+def write_entry(key: str, variant: Variant) -> None:
+    """Then drops the entries that were used longest ago. A cache that cannot be written only costs time."""
+    fields = [variant.entry, variant.number_types, variant.float_types, variant.applied, variant.withheld]
+    body = json.dumps(fields).encode() + b"\n" + variant.binary
+    with suppress(OSError), writing(cache_folder() / f"{key}.variant") as file:
+        file.write(_seal(key, body) + b"\n" + body)
+    entries = []
+    for path in cache_folder().glob(_ENTRIES):
+        with suppress(OSError):
+            status = path.stat()
+            entries.append((status.st_mtime_ns, status.st_size, path))
+    kept_bytes = 0
+    for _, nbytes, path in sorted(entries, reverse=True):
+        kept_bytes += nbytes
+        if kept_bytes > MAX_BYTES:
+            with suppress(OSError):
+                path.unlink()
+
+
+def clear() -> int:
+    paths = list(cache_folder().glob(_ENTRIES))
+    for path in paths:
+        try:
+            path.unlink(missing_ok=True)
+        except OSError as error:
+            raise BadInput(f"{path}: {error.strerror}") from None
+    return len(paths)

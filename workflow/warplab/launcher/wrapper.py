@@ -1,0 +1,157 @@
+"""Stands in for a kernel, learns which of its arguments are stable, and sends each call to the right variant."""
+
+import os
+import threading
+import time
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from warplab.backends.live import LiveKernel, RawCall, StandIn, api_of
+from warplab.errors import BadInput
+from warplab.launcher.candidate import Candidate, Shared
+from warplab.launcher.keys import GRID, VALUE_TYPES, bits_of, key_reader
+
+# An argument may take this many values, such as the two colours of a sweep, and still count as stable.
+_MAX_STABLE_VALUES = 4
+_MAX_WATCHED = 64
+
+Arguments = Iterable[str | int] | str | int
+
+
+def wrap(kernel: Any, bind: Arguments, unbound: Arguments, always: bool, source: str | None) -> "Launcher":
+    if source is not None and not isinstance(source, str):
+        raise BadInput(f"source: expected the kernel's text, not a {type(source).__name__}")
+    if api_of(kernel, "specialize") == "cuda":
+        from warplab.backends.cuda_live import CudaKernel
+
+        return CudaLauncher(CudaKernel(kernel, source), bind, unbound, always)
+    from warplab.backends.opencl_live import OpenCLKernel
+
+    return OpenCLLauncher(OpenCLKernel(kernel, source), bind, unbound, always)
+
+
+class _Form:
+    """The calls whose arguments have the same Python types."""
+
+    def __init__(self, live: LiveKernel, types: Sequence[type], forbidden: set[int]) -> None:
+        self._live, self._types = live, types
+        self._conversions = live.conversions(types)
+        self.values = [index for index, kind in enumerate(types) if issubclass(kind, VALUE_TYPES)]
+        self.seen: dict[int, set[Any]] = {index: set() for index in [GRID, *self.values]}
+        self.unbound: dict[int, str] = {}
+        self.unbind(dict.fromkeys(forbidden, "listed in `unbound`"))
+
+    def unbind(self, reasons: dict[int, str]) -> None:
+        self.unbound = self.unbound | reasons
+        # One attribute, so that no thread looks a new key up among old ones.
+        self.lookup: tuple[Any, dict[Any, Candidate]] = (
+            key_reader(self._live, self._types, self._conversions, self.unbound),
+            {},
+        )
+
+
+class Launcher(StandIn):
+    def __init__(self, live: LiveKernel, bind: Arguments, unbound: Arguments, always: bool) -> None:
+        self._kernel, self._live = live.kernel, live
+        self._forced, self._forbidden = self._positions("bind", bind), self._positions("unbound", unbound)
+        if both := self._forced & self._forbidden:
+            raise BadInput(f"argument {min(both)} of {live.name} is in both `bind` and `unbound`")
+        self._shared = Shared(live, always, time.time(), os.getcwd())  # noqa: PTH109
+        self._forms: dict[tuple[type, ...], _Form] = {}
+        self._candidates: list[Candidate] = []
+        self._surplus = Candidate(self._shared, {}, {})
+        self._surplus.settle("generic", f"more than {_MAX_WATCHED} kinds of launch were seen")
+        self._lock = threading.RLock()
+
+    def explain(self) -> list[dict[str, Any]]:
+        """What became of each kind of launch, and why."""
+        with self._lock:
+            return [candidate.explain() for candidate in [*self._candidates, self._surplus] if candidate.launches]
+
+    def _positions(self, key: str, arguments: Arguments) -> set[int]:
+        positions = set()
+        for argument in (
+            arguments if isinstance(arguments, Iterable) and not isinstance(arguments, str) else [arguments]
+        ):
+            if isinstance(argument, int) and argument >= 0:
+                positions.add(argument)
+            elif argument in (names := self._live.parameter_names()):
+                positions.add(names.index(argument))
+            else:
+                known = f"it has {', '.join(names)}" if names else "its names cannot be read, so give a position"
+                raise BadInput(f"{key}: {self._live.name} has no parameter {argument!r}; {known}")
+        return positions
+
+    def _form(self, types: tuple[type, ...]) -> _Form:
+        for key, positions in (("bind", self._forced), ("unbound", self._forbidden)):
+            for index in positions:
+                if index >= len(types) or not issubclass(types[index], VALUE_TYPES):
+                    raise BadInput(f"{key}: argument {index} of {self._live.name} is not a value in this call")
+        return self._forms.setdefault(types, _Form(self._live, types, self._forbidden))
+
+    def _meet(self, form: _Form, call: RawCall) -> Candidate:
+        """For a call whose key is new."""
+        if len(form.lookup[1]) >= _MAX_WATCHED:
+            return self._surplus
+        with self._lock:
+            limit = 1 if self._shared.always else _MAX_STABLE_VALUES
+            changing = {}
+            for index in form.seen.keys() - form.unbound.keys() - self._forced:
+                form.seen[index].add(tuple(call.grid) if index == GRID else bits_of(call.args[index]))
+                if len(form.seen[index]) > limit:
+                    changing[index] = f"it took {limit + 1} values"
+            if changing:
+                retired = list(form.lookup[1].values())
+                form.unbind(changing)
+                self._candidates = [old for old in self._candidates if old not in retired or old.retire()]
+            read, candidates = form.lookup
+            key, _ = read(*call)
+            if key not in candidates:
+                bound = {index: call.args[index] for index in form.values if index not in form.unbound}
+                candidates[key] = Candidate(self._shared, bound, form.unbound)
+                self._candidates.append(candidates[key])
+            return candidates[key]
+
+    def _out_of_range(self, error: OverflowError) -> BadInput:
+        return BadInput(f"an argument of {self._live.name} does not fit its parameter: {error}")
+
+
+# Both calls are written out, as each further function call costs a share of the 3 us that a launch may add.
+
+
+class CudaLauncher(Launcher):
+    def __call__(self, grid: Any, block: Any, args: Sequence[Any], **options: Any) -> None:
+        types = tuple(map(type, args))
+        form = self._forms.get(types) or self._form(types)
+        read, candidates = form.lookup
+        try:
+            key, args = read(None, grid, block, args, options)
+        except OverflowError as error:
+            raise self._out_of_range(error) from None
+        candidate = candidates.get(key) or self._meet(form, RawCall(None, grid, block, args, options))
+        candidate.launches += 1
+        if candidate.launches >= candidate.next_look:
+            with self._lock:
+                return candidate.look(RawCall(None, grid, block, args, options))
+        return candidate.kernel(grid, block, args, **options)
+
+
+class OpenCLLauncher(Launcher):
+    def __call__(self, queue: Any, global_size: Any, local_size: Any, *args: Any, **options: Any) -> Any:
+        types = tuple(map(type, args))
+        form = self._forms.get(types) or self._form(types)
+        read, candidates = form.lookup
+        key, _ = read(queue, global_size, local_size, args, options)
+        candidate = candidates.get(key) or self._meet(form, RawCall(queue, global_size, local_size, args, options))
+        # An OpenCL kernel holds its arguments between setting them and the launch.
+        with self._lock:
+            candidate.launches += 1
+            if candidate.launches >= candidate.next_look:
+                return candidate.look(RawCall(queue, global_size, local_size, args, options))
+            try:
+                return candidate.kernel(queue, global_size, local_size, *args, **options)
+            except Exception:
+                # Nothing was queued. The user's kernel may have been told to convert numbers in a way of its own.
+                if candidate.kernel is self._kernel:
+                    raise
+            return self._kernel(queue, global_size, local_size, *args, **options)
