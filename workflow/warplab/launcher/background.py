@@ -19,8 +19,8 @@ from warplab.launcher.keys import GRID, VALUE_TYPES
 from warplab.launcher.messages import Request, Variant
 from warplab.launcher.trial import FULL_ROUNDS, Trial, round_cost_s
 
-# Trials may take this share of the program's time so far.
-_TRIAL_SHARE = 0.015
+# Trials may take this share of the time that the launches so far have taken.
+_TRIAL_SHARE = 0.02
 # A smaller gain is within the noise of a few timings.
 _MIN_SPEEDUP = 1.02
 _PROMISED_ALIGNMENT = 16
@@ -44,12 +44,12 @@ class Attempt:
         request, load = _request(shared, call, unbound), shared.live.loader(call)
         self._begin("compiling", "a variant is being compiled", lambda: self._compile(request, load))
 
-    def advance(self, call: RawCall, kernel_s: float, program_s: float) -> tuple[str, str]:
+    def advance(self, call: RawCall, kernel_s: float, earned_s: float) -> tuple[str, str]:
         """The state and its reason. If a trial is due, it is queued ahead of `call`."""
         if self._status[0] == "compiled":
             layout = self._live.layout(call)
             cost_s = round_cost_s(layout, kernel_s, is_cpu=bool(self._live.cpu_cores(call)))
-            rounds = 1 if self._always else min(int((_TRIAL_SHARE * program_s - self._spent_s) / cost_s), FULL_ROUNDS)
+            rounds = 1 if self._always else min(int((_TRIAL_SHARE * earned_s - self._spent_s) / cost_s), FULL_ROUNDS)
             if rounds >= self._min_rounds:
                 self._spent_s += rounds * cost_s
                 trial = Trial(self._live.copies(call, layout), layout, self._live.kernel, self.kernel, rounds)
@@ -75,7 +75,7 @@ class Attempt:
         with _IN_DRIVER:
             self.kernel = load(variant.binary, variant.entry, variant.number_types)
         self.variant, self.compile_s = variant._replace(binary=b""), time.perf_counter() - started
-        return "compiled", "the program has not run for long enough to pay for a trial of the variant"
+        return "compiled", "it has not run for long enough to pay for a trial of the variant"
 
     def _judge(self, trial: Trial, rounds: int) -> tuple[str, str]:
         assert self.variant is not None

@@ -1,7 +1,6 @@
 """One kind of launch: watched until it has earned a variant, which is then compiled, tried, and kept or dropped."""
 
 import math
-import time
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -48,7 +47,6 @@ class Candidate:
         self._bound = {index: np.array(value).tolist() for index, value in bound.items()}
         self._unbound = unbound
         self._state, self._reason = "watching", "it has not run for long enough to pay for a variant"
-        self._started = time.perf_counter()
         self._stopwatches: list[Stopwatch] = []
         self._times_s: list[float] = []
         self._next_timing = 2
@@ -92,8 +90,7 @@ class Candidate:
             self._shared.variants += 1
         kernel_s = self._kernel_s()
         # Launches that are only queued count too: the program cannot end before they have.
-        program_s = max(self.launches * kernel_s, time.perf_counter() - self._started)
-        self._state, self._reason = self._attempt.advance(call, kernel_s, program_s)
+        self._state, self._reason = self._attempt.advance(call, kernel_s, self.launches * kernel_s)
         if self._state == "specialized":
             self.kernel, self._generic_launches = self._attempt.kernel, self.launches - 1
         if self._state in ("specialized", "generic"):

@@ -12,7 +12,8 @@ VALUE_TYPES = (np.generic, np.ndarray, bytes, int, float, complex)
 # Stands for the grid among the positions of arguments.
 GRID = -1
 
-# From queue, grid, block, arguments and options, to the key and the converted arguments.
+# From queue, grid, block, arguments and options, to the key and the converted arguments. The key is None if the
+# arguments have other types than the reader was made for.
 KeyReader = Callable[[Any, Any, Any, Sequence[Any], dict[str, Any]], tuple[Any, Sequence[Any]]]
 
 
@@ -28,7 +29,12 @@ def key_reader(
 ) -> KeyReader:
     """Calls with equal keys agree on all that a variant assumes. Generated, as a loop would take several us."""
     arguments = "".join(f"a{index}, " for index in range(len(types)))
-    lines = [f"({arguments}) = args", *(f"a{index} = convert{index}(a{index})" for index in conversions)]
+    other_types = " or ".join(f"type(a{index}) is not type{index}" for index in range(len(types))) or "False"
+    lines = [f"if len(args) != {len(types)}: return None, args", f"({arguments}) = args"]
+    lines += [
+        f"if {other_types}: return None, args",
+        *(f"a{index} = convert{index}(a{index})" for index in conversions),
+    ]
     parts = [live.context_source, live.any_grid_source if GRID in unbound else live.grid_source]
     owners, numbers = [], []
     for index, kind in enumerate(types):
@@ -52,6 +58,7 @@ def key_reader(
     lines.append(f"return ({', '.join(parts)}), {f'({arguments})' if conversions else 'args'}")
     names = {
         **live.key_names,
+        **{f"type{index}": kind for index, kind in enumerate(types)},
         **{f"convert{index}": convert for index, convert in conversions.items()},
         "join": b"".join,
         "double": struct.Struct("d").pack,

@@ -9,13 +9,14 @@ from typing import Any
 from warplab.backends.live import LiveKernel, RawCall, StandIn, api_of
 from warplab.errors import BadInput
 from warplab.launcher.candidate import Candidate, Shared
-from warplab.launcher.keys import GRID, VALUE_TYPES, bits_of, key_reader
+from warplab.launcher.keys import GRID, VALUE_TYPES, KeyReader, bits_of, key_reader
 
 # An argument may take this many values, such as the two colours of a sweep, and still count as stable.
 _MAX_STABLE_VALUES = 4
 _MAX_WATCHED = 64
 
 Arguments = Iterable[str | int] | str | int
+_Lookup = tuple[KeyReader, dict[Any, Candidate]]
 
 
 def wrap(kernel: Any, bind: Arguments, unbound: Arguments, always: bool, source: str | None) -> "Launcher":
@@ -38,16 +39,18 @@ class _Form:
         self._conversions = live.conversions(types)
         self.values = [index for index, kind in enumerate(types) if issubclass(kind, VALUE_TYPES)]
         self.seen: dict[int, set[Any]] = {index: set() for index in [GRID, *self.values]}
-        self.unbound: dict[int, str] = {}
-        self.unbind(dict.fromkeys(forbidden, "listed in `unbound`"))
-
-    def unbind(self, reasons: dict[int, str]) -> None:
-        self.unbound = self.unbound | reasons
+        self.unbound = dict.fromkeys(forbidden, "listed in `unbound`")
         # One attribute, so that no thread looks a new key up among old ones.
-        self.lookup: tuple[Any, dict[Any, Candidate]] = (
-            key_reader(self._live, self._types, self._conversions, self.unbound),
-            {},
-        )
+        self.lookup: _Lookup = (key_reader(live, types, self._conversions, self.unbound), {})
+
+    def unbind(self, reasons: dict[int, str]) -> list[Candidate]:
+        """Returns the candidates so far, which no call will find again."""
+        earlier = self.lookup[1]
+        retired = list(earlier.values())
+        earlier.clear()
+        self.unbound = self.unbound | reasons
+        self.lookup = (key_reader(self._live, self._types, self._conversions, self.unbound), {})
+        return retired
 
 
 class Launcher(StandIn):
@@ -58,6 +61,8 @@ class Launcher(StandIn):
             raise BadInput(f"argument {min(both)} of {live.name} is in both `bind` and `unbound`")
         self._shared = Shared(live, always, time.time(), os.getcwd())  # noqa: PTH109
         self._forms: dict[tuple[type, ...], _Form] = {}
+        # That of the last call's form.
+        self._lookup: _Lookup = (lambda *_: (None, ()), {})
         self._candidates: list[Candidate] = []
         self._surplus = Candidate(self._shared, {}, {})
         self._surplus.settle("generic", f"more than {_MAX_WATCHED} kinds of launch were seen")
@@ -82,38 +87,41 @@ class Launcher(StandIn):
                 raise BadInput(f"{key}: {self._live.name} has no parameter {argument!r}; {known}")
         return positions
 
-    def _form(self, types: tuple[type, ...]) -> _Form:
+    def _find(self, call: RawCall) -> tuple[Candidate, Sequence[Any]]:
+        """For a call that is new, or of another form than the last one. Its arguments come back converted."""
+        types = tuple(map(type, call.args))
+        form = self._forms.get(types) or self._new_form(types)
+        read, candidates = self._lookup = form.lookup
+        key, args = read(*call)
+        return candidates.get(key) or self._meet(form, call, args), args
+
+    def _new_form(self, types: tuple[type, ...]) -> _Form:
         for key, positions in (("bind", self._forced), ("unbound", self._forbidden)):
             for index in positions:
                 if index >= len(types) or not issubclass(types[index], VALUE_TYPES):
                     raise BadInput(f"{key}: argument {index} of {self._live.name} is not a value in this call")
         return self._forms.setdefault(types, _Form(self._live, types, self._forbidden))
 
-    def _meet(self, form: _Form, call: RawCall) -> Candidate:
-        """For a call whose key is new."""
+    def _meet(self, form: _Form, call: RawCall, args: Sequence[Any]) -> Candidate:
         if len(form.lookup[1]) >= _MAX_WATCHED:
             return self._surplus
         with self._lock:
             limit = 1 if self._shared.always else _MAX_STABLE_VALUES
             changing = {}
             for index in form.seen.keys() - form.unbound.keys() - self._forced:
-                form.seen[index].add(tuple(call.grid) if index == GRID else bits_of(call.args[index]))
+                form.seen[index].add(tuple(call.grid) if index == GRID else bits_of(args[index]))
                 if len(form.seen[index]) > limit:
                     changing[index] = f"it took {limit + 1} values"
             if changing:
-                retired = list(form.lookup[1].values())
-                form.unbind(changing)
+                retired = form.unbind(changing)
                 self._candidates = [old for old in self._candidates if old not in retired or old.retire()]
-            read, candidates = form.lookup
+            read, candidates = self._lookup = form.lookup
             key, _ = read(*call)
             if key not in candidates:
-                bound = {index: call.args[index] for index in form.values if index not in form.unbound}
+                bound = {index: args[index] for index in form.values if index not in form.unbound}
                 candidates[key] = Candidate(self._shared, bound, form.unbound)
                 self._candidates.append(candidates[key])
             return candidates[key]
-
-    def _out_of_range(self, error: OverflowError) -> BadInput:
-        return BadInput(f"an argument of {self._live.name} does not fit its parameter: {error}")
 
 
 # Both calls are written out, as each further function call costs a share of the 3 us that a launch may add.
@@ -121,28 +129,27 @@ class Launcher(StandIn):
 
 class CudaLauncher(Launcher):
     def __call__(self, grid: Any, block: Any, args: Sequence[Any], **options: Any) -> None:
-        types = tuple(map(type, args))
-        form = self._forms.get(types) or self._form(types)
-        read, candidates = form.lookup
+        read, candidates = self._lookup
         try:
-            key, args = read(None, grid, block, args, options)
+            key, converted = read(None, grid, block, args, options)
+            candidate = candidates.get(key)
+            if candidate is None:
+                candidate, converted = self._find(RawCall(None, grid, block, args, options))
         except OverflowError as error:
-            raise self._out_of_range(error) from None
-        candidate = candidates.get(key) or self._meet(form, RawCall(None, grid, block, args, options))
+            raise BadInput(f"an argument of {self._live.name} does not fit its parameter: {error}") from None
         candidate.launches += 1
         if candidate.launches >= candidate.next_look:
             with self._lock:
-                return candidate.look(RawCall(None, grid, block, args, options))
-        return candidate.kernel(grid, block, args, **options)
+                return candidate.look(RawCall(None, grid, block, converted, options))
+        return candidate.kernel(grid, block, converted, **options)
 
 
 class OpenCLLauncher(Launcher):
     def __call__(self, queue: Any, global_size: Any, local_size: Any, *args: Any, **options: Any) -> Any:
-        types = tuple(map(type, args))
-        form = self._forms.get(types) or self._form(types)
-        read, candidates = form.lookup
-        key, _ = read(queue, global_size, local_size, args, options)
-        candidate = candidates.get(key) or self._meet(form, RawCall(queue, global_size, local_size, args, options))
+        read, candidates = self._lookup
+        candidate = candidates.get(read(queue, global_size, local_size, args, options)[0])
+        if candidate is None:
+            candidate, _ = self._find(RawCall(queue, global_size, local_size, args, options))
         # An OpenCL kernel holds its arguments between setting them and the launch.
         with self._lock:
             candidate.launches += 1
