@@ -19,7 +19,7 @@ MAX_ADDED_US = 3
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("device")
 parser.add_argument("workload", type=Path)
-parser.add_argument("--launches", type=int)
+parser.add_argument("--launches", type=int, default=10_000)
 parser.add_argument("--wait-every", type=int, default=100)
 given = parser.parse_args()
 

@@ -17,7 +17,7 @@ def test_whole_programs_become_a_table_and_a_figure(info, tmp_path):
     specialized = table.pivot(index="launches", columns="mode", values="specialized_launches")
     assert specialized.index.tolist() == specialized["always"].tolist() == [1, 2, 3, 4, 5, 6]
     assert specialized["generic"].sum() == specialized["adaptive"].sum() == 0
-    assert "after 6 launches: k " in program_headline(table)
+    assert "x after 6 launches of k" in program_headline(table)
     assert [len(axes.lines) for axes in specialize_program(table).axes] == [3, 3]
 
 
@@ -35,7 +35,7 @@ def test_the_target_is_5_ms_then_3_percent_then_being_ahead(adaptive_ms, expecte
         "always": result([500.5, 1000, 5500], host_ns=[(4000, 6000)] * 9),
         "adaptive": result(adaptive_ms),
     }
-    rows = program.rows_of([1, 1000, 10000], results)
+    rows = program.rows_of([1, 1000, 10000], results, has_target=True)
     assert [row["meets_target"] for row in rows[6:]] == expected
     assert [row["possible_saving_ms"] for row in rows[6:]] == [0.5, 500, 5000]
     assert (rows[3]["added_host_us"], rows[8]["specialized_launches"], rows[7]["specialized_launches"]) == (2, 4000, 0)

@@ -42,7 +42,7 @@ def test_gpus_get_the_paper_preset_through_every_api_and_share_a_lock(study):
     assert list(planned.devices) == ["h100-cuda", "tesla-v100-cuda", "h100-opencl"]
     assert [len(units(planned, "h100-opencl", name)) for name in ("run", "specialize", "trace", "fuse")] == [
         21,
-        21,
+        24,
         21,
         40,
     ]

@@ -5,7 +5,9 @@ It reads a description and arrays from the folder that it is given, and prints i
 
 import importlib
 import json
+import os
 import sys
+import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -103,6 +105,8 @@ def main(folder: Path, mode: str) -> None:
         wait()
         times_ns.append(time.perf_counter_ns() - started)
         done = checkpoint
+        if mode == "generic" and times_ns[-1] > 1e9 * spec["budget_s"]:
+            break
     result: dict[str, Any] = {"times_ns": times_ns}
 
     if mode != "generic":
@@ -115,5 +119,11 @@ def main(folder: Path, mode: str) -> None:
     print(json.dumps(result))
 
 
+def _exit_with_parent() -> None:
+    os.read(0, 1)
+    os._exit(1)
+
+
 if __name__ == "__main__":
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
     main(Path(sys.argv[1]), sys.argv[2])

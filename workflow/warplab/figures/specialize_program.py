@@ -2,6 +2,7 @@
 
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, NullLocator
 
 from warplab.figures.dots import plain_log_ticks, row_names
 from warplab.figures.style import COLOURS, GREY, MARKERS, WIDTH_INCHES, new_figure
@@ -27,6 +28,8 @@ def specialize_program(table: pd.DataFrame) -> Figure:
             ratios.semilogx(series["launches"].astype(float), series["speedup"], **style)
         times.set_title(str(name), loc="left")
         times.set_ylabel("time (ms)")
+        times.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+        times.yaxis.set_minor_locator(NullLocator())
         ratios.set_ylabel("speedup")
         ratios.set_ylim(bottom=0)
         for axes in (times, ratios):
@@ -41,12 +44,10 @@ def specialize_program(table: pd.DataFrame) -> Figure:
 def program_headline(rows: pd.DataFrame) -> str:
     """Of rows that were measured."""
     adaptive = rows[rows["mode"] == "adaptive"]
-    last = adaptive[adaptive["launches"] == adaptive["launches"].max()]
+    last = adaptive.drop_duplicates(["workload", "point"], keep="last")
     speedups = ", ".join(
-        f"{name} {speedup:.2f}x" for name, speedup in zip(row_names(last), last["speedup"], strict=True)
+        f"{row.speedup:.2f}x after {row.launches} launches of {row.workload}" for row in last.itertuples()
     )
-    missed = adaptive["meets_target"].eq(False).sum()
-    return (
-        f"adaptive launcher after {last['launches'].max()} launches: {speedups}; "
-        f"off its target at {missed} of {adaptive['meets_target'].count()} launch counts"
-    )
+    judged = adaptive["meets_target"].dropna()
+    verdict = f"; on target at {judged.sum()} of {len(judged)} launch counts" if len(judged) else ""
+    return f"adaptive launcher {speedups}{verdict}"

@@ -17,7 +17,8 @@ from warplab.backends.offline import identity_of
 from warplab.errors import DeviceFault, Refusal, WrongResult
 from warplab.experiments.task import Outcome, Task, ok
 from warplab.measure import compare
-from warplab.measure.child import claim_device
+from warplab.measure.child import claim_device, note_stage
+from warplab.measure.conditions import Watch
 from warplab.measure.statistics import median
 from warplab.results.records import Row
 from warplab.workload.file import WorkloadFile
@@ -26,34 +27,41 @@ from warplab.workload.model import Argument, Array, LocalMemory, Pointer, Scalar
 from warplab.workload.textfile import read_text
 
 MODES = ("generic", "always", "adaptive")
-_MAX_LAUNCHES = {"paper": 10_000, "quick": 300}
+_MAX_LAUNCHES = 10_000
+# On a slower device the programs end at the first count that the generic one reaches after this long.
+_BUDGET_S = {"paper": 10.0, "quick": 1.5}
 _WAIT_EVERY = 100
 # Each of these names a cache of compiled code, or of PyOpenCL's.
 _CACHE_VARIABLES = ("WARPLAB_CACHE_DIR", "CUDA_CACHE_PATH", "CUPY_CACHE_DIR", "POCL_CACHE_DIR", "XDG_CACHE_HOME")
-# The adaptive program may be this far behind, and must be ahead where this many compile times could be saved.
+# On a GPU the adaptive program may be this far behind, and must be ahead where this many compile times could be saved.
 _SLACK_SHARE, _SLACK_MS, _COMPILE_TIMES = 0.03, 5.0, 3
 _MIN_KERNEL_MS = 0.1
 
 
-def measure(task: Task, max_launches: int | None = None, wait_every: int = _WAIT_EVERY) -> Outcome:
+def measure(task: Task, max_launches: int = _MAX_LAUNCHES, wait_every: int = _WAIT_EVERY) -> Outcome:
     subject = task.subjects[0]
     workload = load_workload(WorkloadFile(subject.path), task.target({**subject.params, **subject.point}))
-    counts = checkpoints(max_launches or _MAX_LAUNCHES[task.preset])
+    counts = checkpoints(max_launches)
     # As installing a package does. Python would otherwise compile warplab's modules inside the timed region.
     compileall.compile_dir(Path(standalone.__file__).parents[1], quiet=2)
     with tempfile.TemporaryDirectory(prefix="warplab-") as scratch:
         folder = Path(scratch)
-        spec = _describe(workload, task) | {"checkpoints": counts, "wait_every": wait_every}
-        (folder / "program.json").write_text(json.dumps(spec), encoding="utf-8")
+        spec = _describe(workload, task) | {"budget_s": _BUDGET_S[task.preset], "wait_every": wait_every}
         for index, array in enumerate(workload.arrays.values()):
             np.save(folder / f"{index}.npy", array.make())
         claim_device(task.device.lock_key)
-        results = {mode: _run(folder, mode) for mode in MODES}
+        results, watch = {}, Watch(task.device)
+        for mode in MODES:
+            note_stage(f"the {mode} program")
+            results[mode] = _run(folder, mode, spec | {"checkpoints": counts})
+            counts = counts[: len(results[mode]["times_ns"])]
+        warnings = ["other processes used the device"] if watch.finish().shared_device else []
         _check_outputs(workload.arrays, folder)
     samples = [
         {"variant": mode, "phase": "program", "elapsed_ns": result["times_ns"]} for mode, result in results.items()
     ]
-    return Outcome({"specialize_program": rows_of(counts, results)}, samples, {workload.name: dict(workload.params)})
+    rows = [row | ok(warnings) for row in rows_of(counts, results, has_target=task.device.kind == "GPU")]
+    return Outcome({"specialize_program": rows}, samples, {workload.name: dict(workload.params)})
 
 
 def checkpoints(max_launches: int) -> list[int]:
@@ -90,16 +98,23 @@ def _describe_argument(arg: Argument) -> dict[str, Any]:
     raise Refusal(f"a whole program is timed with whole arrays and plain numbers, and '{arg.name}' is neither")
 
 
-def _run(folder: Path, mode: str) -> dict[str, Any]:
+def _run(folder: Path, mode: str, spec: dict[str, Any]) -> dict[str, Any]:
     """In a new process, with every cache empty."""
+    (folder / "program.json").write_text(json.dumps(spec), encoding="utf-8")
     caches = {name: folder / mode / name for name in _CACHE_VARIABLES}
     for cache in caches.values():
         cache.mkdir(parents=True)
     command = [sys.executable, "-P", standalone.__file__, str(folder), mode]
     environment = os.environ | {name: str(cache) for name, cache in caches.items()}
-    process = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+    # The program ends once this pipe is closed, also by a job that is killed.
+    lifeline, held = os.pipe()
+    try:
+        process = subprocess.run(command, env=environment, stdin=lifeline, capture_output=True, text=True, check=False)
+    finally:
+        os.close(lifeline)
+        os.close(held)
     if process.returncode != 0:
-        raise DeviceFault(f"the {mode} program ended with status {process.returncode}:\n{process.stderr[-600:]}")
+        raise DeviceFault(f"ended with status {process.returncode}:\n{process.stderr[-600:]}")
     result = json.loads(process.stdout.splitlines()[-1])
     if mode == "always" and result["explanation"]["state"] != "specialized":
         raise Refusal(result["explanation"]["reason"])
@@ -121,7 +136,7 @@ def _check_outputs(arrays: Mapping[str, Array], folder: Path) -> None:
                 raise WrongResult(f"'{name}' differs after the {mode} program: {found.description}")
 
 
-def rows_of(counts: Sequence[int], results: Mapping[str, Mapping[str, Any]]) -> list[Row]:
+def rows_of(counts: Sequence[int], results: Mapping[str, Mapping[str, Any]], has_target: bool) -> list[Row]:
     times_ms = {mode: np.array(result["times_ns"]) / 1e6 for mode, result in results.items()}
     generic, always = times_ms["generic"], times_ms["always"]
     # The first launch of `always` holds the compiler's time, and each later one saves what can be saved.
@@ -137,9 +152,9 @@ def rows_of(counts: Sequence[int], results: Mapping[str, Mapping[str, Any]]) -> 
             row["specialized_launches"] = max(count - generic_launches, 0)
             row["compile_ms"] = explanation["compile_s"] and 1e3 * explanation["compile_s"]
             row["possible_saving_ms"] = possible_ms = count * float(saving_ms)
-            if mode == "adaptive" and generic[-1] / counts[-1] >= _MIN_KERNEL_MS:
+            if has_target and mode == "adaptive" and generic[-1] / counts[-1] >= _MIN_KERNEL_MS:
                 must_be_ahead = possible_ms > _COMPILE_TIMES * compile_ms
                 slack_ms = 0 if must_be_ahead else max(_SLACK_SHARE * generic_ms, _SLACK_MS)
                 row["meets_target"] = own_ms < generic_ms + slack_ms
-            rows.append(row | (added.columns("added_host_us", 1e-3) if mode == "always" else {}) | ok([]))
+            rows.append(row | (added.columns("added_host_us", 1e-3) if mode == "always" else {}))
     return rows
