@@ -14,7 +14,7 @@ import psutil
 import pytest
 import yaml
 from support import ROOT, array, write_workload
-from warplab.figures.catalog import FIGURES
+from warplab.figures.catalog import FIGURES, table_of
 
 SNAKEMAKE = [sys.executable, "-m", "snakemake", "--cores", "2"]
 CONFIG = "devices: opencl:cpu\nmeasure: {max_samples: 6, flush_bytes: 1 MiB}\n"
@@ -70,7 +70,7 @@ def test_a_whole_run_then_nothing_then_only_what_an_edit_touches(study):
     for name in (name for names in FIGURES.values() for name in names):
         assert (study / f"results/cpu-opencl/figures/{name}.pdf").read_bytes().startswith(b"%PDF")
         assert (study / f"results/cpu-opencl/figures/{name}.png").read_bytes().startswith(b"\x89PNG")
-        table = pd.read_csv(study / f"results/cpu-opencl/tables/{name}.csv")
+        table = pd.read_csv(study / f"results/cpu-opencl/tables/{table_of(name)}.csv")
         # Only some of the bundled workloads are timed as whole programs.
         if name == "specialize_program":
             continue

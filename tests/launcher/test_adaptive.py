@@ -13,11 +13,12 @@ import warplab
 from hypothesis import given
 from hypothesis import strategies as st
 from support import ROOT
-from warplab.launcher import background, candidate
+from warplab.launcher import background, candidate, dormant
 from warplab.launcher.trial import agree
 
 STEP = "KERNEL k(GLOBAL int *out, int step, int scale) { out[GLOBAL_ID(0)] += step * scale; }"
-PATIENCE_S = 100
+SETTLED = ("specialized", "generic")
+PATIENCE_S = 60
 
 
 @pytest.fixture
@@ -35,7 +36,9 @@ def launch_until_settled(host, kernel):
     while settled < 20 and time.monotonic() < deadline:
         step += 1
         host.launch(kernel, 2, 32, out, np.int32(step), np.int32(3))
-        settled += kernel.explain()[-1]["state"] in ("specialized", "generic")
+        # Asking would wake the launcher.
+        is_awake = not isinstance(kernel, dormant.Dormant)
+        settled += is_awake and kernel.explain()[-1]["speedup"] is not None and kernel.explain()[-1]["state"] in SETTLED
         time.sleep(0.005)
     assert host.read(out, np.int32).tolist() == [3 * step * (step + 1) // 2] * 64
     return step
@@ -58,6 +61,26 @@ def test_threads_share_one_variant_and_only_a_faster_one_is_kept(host, free, mon
     (entry,) = kernel.explain()
     assert (entry["state"], entry["specialized_launches"], entry["from_cache"]) == ("generic", 0, True)
     assert "not faster" in entry["reason"]
+
+
+def test_timed_launches_and_trials_keep_their_place_in_the_order(host, free, monkeypatch):
+    monkeypatch.setattr(background, "_MIN_SPEEDUP", 0)
+    code = """KERNEL k(GLOBAL unsigned *out, unsigned step, int rounds) {
+        unsigned x = *out;
+        for (int i = 0; i < rounds; i++) x = x * 5 + 1;
+        *out = x + step;
+    }"""
+    plain, rounds = host.build(code), 20_000
+    kernel, out = warplab.specialize(plain, unbound=["step"]), host.upload(np.ones(1, np.uint32))
+    power, expected, step, deadline = pow(5, rounds, 2**34), 1, 0, time.monotonic() + PATIENCE_S
+    while (step == 0 or kernel.explain()[0]["specialized_launches"] < 10) and time.monotonic() < deadline:
+        # Nothing waits within a batch, and no two launches can swap or overlap unnoticed.
+        for own in [plain, kernel] * 50:
+            step += 1
+            host.launch(own, 1, 1, out, np.uint32(step), np.int32(rounds))
+            expected = (expected * power + (power - 1) // 4 + step) % 2**32
+        assert host.read(out, np.uint32)[0] == expected
+    assert kernel.explain()[0]["state"] == "specialized" and kernel._candidates[0]._kernel_s() > 1e-6
 
 
 def test_kinds_of_launch_are_told_apart_by_bits_and_are_bounded(host, cache):
@@ -98,18 +121,17 @@ def example(info):
 def test_the_example_in_the_manual(cpu):
     result = subprocess.run([sys.executable, "-c", example(cpu)], capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stderr
-    assert "'unbound': {'step': 'it took 5 values'}" in result.stdout and "'values': {'taps': 7}" in result.stdout
+    assert "'unbound': {'step': 'listed in `unbound`'}" in result.stdout and "'values': {'taps': 7}" in result.stdout
 
 
 def test_a_short_program_loads_little_and_one_that_ends_early_leaves_nothing(cpu, tmp_path):
     setup = example(cpu).partition("for step")[0].replace("__import__", "importlib.import_module")
-    setup = setup.replace(", fromlist='_'", "")
+    setup = setup.replace(", fromlist='_'", "").replace(', unbound=["step"]', "")
     program = f"""import importlib, sys, time, psutil
 {setup}
 def launch():
     smooth(queue, (4096,), (64,), source, target, np.int32(7), np.int32(0)).wait()
-for _ in range(5):
-    launch()
+launch()
 print(sorted(name for name in sys.modules if name.startswith(("warplab.launcher.", "warplab.rewrite", "pydantic"))))
 from warplab.launcher import candidate
 candidate._MIN_KERNEL_S = candidate._EARNED_S = candidate._COMPILE_S = -1
@@ -123,7 +145,7 @@ print(compilers[0])"""
     result = subprocess.run(command, capture_output=True, text=True, env=environment, timeout=PATIENCE_S, check=False)
     assert (result.returncode, result.stderr) == (0, "")
     modules, pid = result.stdout.splitlines()
-    assert modules == str([f"warplab.launcher.{name}" for name in ("candidate", "keys", "wrapper")])
+    assert modules == "['warplab.launcher.dormant']"
 
     def is_running():
         try:

@@ -9,7 +9,7 @@ from warplab.launcher import cache as entries
 from warplab.launcher import compiler
 from warplab.launcher.messages import Request, Variant
 
-VARIANT = Variant(b"\x00\n" * 500, "k", [None, "int32"], [("float32", 1e-5), None], ["applied"], [])
+VARIANT = Variant(b"\x00\n" * 500, "k", ["-w"], [None, "int32"], [("float32", 1e-5), None], ["applied"], [])
 KEYS = [f"{number:064x}" for number in range(8)]
 
 

@@ -16,23 +16,27 @@ def states(kernel):
 
 
 def test_awkward_values_arrive_bit_for_bit(host):
-    code = """KERNEL k(GLOBAL unsigned long *out, float zero, float nan, int one, int least, unsigned big,
-                       unsigned long huge, int divisor, int counter) {
+    code = """typedef struct { char x; int y; } Pair;
+    KERNEL k(GLOBAL unsigned long *out, float zero, float nan, int one, int least, unsigned big,
+                       unsigned long huge, int divisor, int counter, Pair pair) {
         union { float f; unsigned u; } bits;
         bits.f = zero; out[0] = bits.u;
         bits.f = nan; out[1] = bits.u;
         out[2] = one; out[3] = least; out[4] = big / 2; out[5] = huge;
         out[6] = divisor ? 100 / divisor + 100 % divisor : 7;
         while (counter > 0) { out[7] += counter; counter -= 1; }
+        for (int i = 0; i < pair.y; i++) out[8] += pair.x;
     }"""
     kernel = warplab.specialize(host.build(code), always=True, bind=["zero"])
-    out = host.upload(np.zeros(8, np.uint64))
+    out = host.upload(np.zeros(9, np.uint64))
+    pair = np.zeros((), np.dtype([("x", "i1"), ("y", "i4")], align=True))
+    pair["x"], pair["y"] = 2, 5
     for launch, zero in enumerate([0.0, 0.0, -0.0, 0.0], start=1):
         nan = np.uint32(0x7FC01234).view(np.float32)
         integers = np.int32(1), np.int32(-(2**31)), np.uint32(2**32 - 1), np.uint64(2**64 - 3), np.int32(0), np.int32(3)
-        host.launch(kernel, 1, 1, out, np.float32(zero), nan, *integers)
+        host.launch(kernel, 1, 1, out, np.float32(zero), nan, *integers, pair[()])
         sign = 2**31 if str(zero) == "-0.0" else 0
-        expected = [sign, 0x7FC01234, 1, 2**64 - 2**31, 2**31 - 1, 2**64 - 3, 7, 6 * launch]
+        expected = [sign, 0x7FC01234, 1, 2**64 - 2**31, 2**31 - 1, 2**64 - 3, 7, 6 * launch, 10 * launch]
         assert host.read(out, np.uint64).tolist() == expected
     assert [(entry["specialized_launches"], entry["unbound"]) for entry in kernel.explain()] == [(3, {}), (1, {})]
     assert "`counter`" in kernel.explain()[0]["applied"][0]
@@ -94,7 +98,8 @@ def test_a_python_number_is_converted_or_refused(host, info):
             host.launch(kernel, 1, 1, out, 2.5, 4, np.int64(70000))
     for _ in range(2):
         host.launch(kernel, 1, 1, out, 2.5, 4, np.int64(-3))
-    assert host.read(out, np.float32).tolist() == [14] and states(kernel) == ["specialized"]
+    host.launch(warplab.specialize(plain), 1, 1, out, 2.5, 4, np.int64(-3))
+    assert host.read(out, np.float32).tolist() == [21] and states(kernel) == ["specialized"]
 
 
 def test_a_variant_with_another_output_is_never_used_and_counts_towards_the_limit(host, monkeypatch):

@@ -37,9 +37,9 @@ def specialize(
     first launch of each kind waits for its variant, which is used even if it is no faster. `source` is the kernel's
     text, for where the kernel does not keep it.
     """
-    from warplab.launcher.wrapper import wrap
+    from warplab.launcher.dormant import wrap
 
-    return wrap(kernel, bind, unbound, always, source)
+    return wrap(kernel, source, bind, unbound, always)
 
 
 def clear_cache() -> int:

@@ -9,7 +9,8 @@ import numpy as np
 
 from warplab.backends.calls import Address, Allocation, Call, CallArgument
 from warplab.backends.cuda_devices import describe_cuda_devices
-from warplab.backends.cuda_live import compiler_options, source_name
+from warplab.backends.cuda_live import compiler_options
+from warplab.backends.declarations import split_mangled
 from warplab.errors import Refusal
 from warplab.workload.model import Geometry, LocalMemory
 from warplab.workload.textfile import read_text
@@ -31,7 +32,7 @@ def read_call(
         device=describe_cuda_devices()[cupy.cuda.Device().id],
         code=code,
         suffix=suffix,
-        kernel=kernel.name if suffix == ".ptx" else source_name(kernel.name),
+        kernel=kernel.name if suffix == ".ptx" else split_mangled(kernel.name)[0],
         options=compiler_options(kernel) if suffix == ".cu" else [],
         geometry=Geometry.of([*map(int, grid)], [*map(int, block)]),
         args=recorded,

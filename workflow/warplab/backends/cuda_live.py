@@ -1,6 +1,5 @@
 """Drives a CuPy RawKernel inside the user's program."""
 
-import re
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
@@ -11,27 +10,19 @@ import cupy
 import numpy as np
 from cupy.cuda import driver, memory, runtime
 
-from warplab.backends.cuda_numbers import number_conversions
-from warplab.backends.live import Copies, Layout, LiveKernel, RawCall, Stopwatch
-from warplab.backends.mangling import demangle
+from warplab.backends.cuda_numbers import kernel_conversions
+from warplab.backends.declarations import split_mangled
+from warplab.backends.live import Copies, Layout, LiveKernel, Loader, RawCall, Stopwatch
 from warplab.errors import Refusal
 
 # Two live objects of these types never overlap.
 _OWN_MEMORY = (memory.PooledMemory, memory.Memory, memory.MemoryAsync, memory.ManagedMemory)
 _ALLOCATION_ALIGNMENT = 256
 _MAX_SHARE_OF_FREE_MEMORY = 0.5
-_PARAMETER_LIST = r"\((?:[^()]|\([^()]*\))*\)$"
 _COPIED_ATTRIBUTES = (
     driver.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
     driver.CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
 )
-
-
-def source_name(name: str) -> str:
-    """`scan<float, 256>` for the mangled name of that kernel."""
-    if not name.startswith("_Z"):
-        return name
-    return re.sub(rf"^void |\(anonymous namespace\)::|{_PARAMETER_LIST}", "", demangle(name))
 
 
 def compiler_options(kernel: Any) -> list[str]:
@@ -53,7 +44,7 @@ class CudaKernel(LiveKernel):
 
     @property
     def name(self) -> str:
-        return source_name(self.kernel.name)
+        return split_mangled(self.kernel.name)[0]
 
     @property
     def code(self) -> str:
@@ -63,9 +54,7 @@ class CudaKernel(LiveKernel):
         return compiler_options(self.kernel)
 
     def conversions(self, types: Sequence[type]) -> dict[int, Callable[[Any], Any]]:
-        name = self.kernel.name
-        signature = re.search(_PARAMETER_LIST, demangle(name)) if name.startswith("_Z") else None
-        return number_conversions(self.name, signature and signature[0][1:-1], self.code, [*self.kernel.options], types)
+        return kernel_conversions(self.kernel, self._source, types)
 
     def device(self, call: RawCall) -> int:
         return int(runtime.getDevice())
@@ -103,10 +92,10 @@ class CudaKernel(LiveKernel):
     def launch_timed(self, call: RawCall) -> tuple[None, Stopwatch]:
         return None, _timed(self.kernel, call)
 
-    def loader(self, call: RawCall) -> Callable[[bytes, str, list[str | None]], Any]:
+    def loader(self, call: RawCall) -> Loader:
         device, generic = runtime.getDevice(), self.kernel.kernel
 
-        def load(binary: bytes, entry: str, _types: list[str | None]) -> Any:
+        def load(binary: bytes, entry: str, _options: list[str], _types: list[str | None]) -> Any:
             with cupy.cuda.Device(device):
                 function = _module(device, binary).get_function(entry)
                 for attribute in _COPIED_ATTRIBUTES:

@@ -5,16 +5,32 @@ from typing import Any
 
 import numpy as np
 
-from warplab.backends.declarations import declared_parameters, plain_type, split_outside_brackets
+from warplab.backends.declarations import declared_parameters, plain_type, split_mangled, split_outside_brackets
 from warplab.errors import BadInput
-from warplab.workload.dtypes import DTYPES, is_float
 
-_MORE_TYPES = {"signed": "int", "signed int": "int", "ptrdiff_t": "long", "intptr_t": "long", "uintptr_t": "size_t"}
-_PYTHON_TYPES = (bool, int, float, complex)
-_COMPLEX_TYPES: dict[str, np.dtype] = {
-    "complex<float>": np.dtype(np.complex64),
-    "complex<double>": np.dtype(np.complex128),
+# By NumPy's letter. The workload format's own table takes too long to import before a program's first launch.
+_C_NAMES = {
+    "?": "bool",
+    "b": "char, signed char, int8_t",
+    "B": "unsigned char, uint8_t",
+    "h": "short, int16_t",
+    "H": "unsigned short, uint16_t",
+    "i": "int, signed, signed int, int32_t",
+    "I": "unsigned, unsigned int, uint32_t",
+    "l": "long, long long, int64_t, ptrdiff_t, intptr_t",
+    "L": "unsigned long, unsigned long long, uint64_t, size_t, uintptr_t",
+    "e": "half, __half",
+    "f": "float",
+    "d": "double",
+    "F": "complex<float>, thrust::complex<float>",
+    "D": "complex<double>, thrust::complex<double>",
 }
+_LETTERS = {name: letter for letter, names in _C_NAMES.items() for name in names.split(", ")}
+_PYTHON_TYPES = (bool, int, float, complex)
+
+
+def kernel_conversions(kernel: Any, source: str | None, types: Sequence[type]) -> dict[int, Callable[[Any], Any]]:
+    return number_conversions(*split_mangled(kernel.name), source or kernel.code or "", [*kernel.options], types)
 
 
 def number_conversions(
@@ -37,10 +53,8 @@ def number_conversions(
 
 
 def _conversion(where: str, kind: type, c_type: str) -> Callable[[Any], Any] | None:
-    wanted: np.dtype | None = DTYPES.get(
-        _MORE_TYPES.get(c_type, c_type), _COMPLEX_TYPES.get(c_type.removeprefix("thrust::"))
-    )
-    wanted = np.dtype(np.uint64) if "*" in c_type else wanted
+    letter = "L" if "*" in c_type else _LETTERS.get(c_type)
+    wanted = np.dtype(letter) if letter else None
     if not issubclass(kind, np.number):
         if wanted is None:
             cause = f"`{c_type}` is no type that warplab knows" if c_type else "its parameter cannot be read"
@@ -50,11 +64,24 @@ def _conversion(where: str, kind: type, c_type: str) -> Callable[[Any], Any] | N
         given = np.dtype(kind)
         # Signedness may differ, and 16-bit floats may travel as their bits.
         if wanted is None or (
-            given.itemsize == wanted.itemsize and (is_float(given) == is_float(wanted) or given.itemsize == 2)
+            given.itemsize == wanted.itemsize and (_is_float(given) == _is_float(wanted) or given.itemsize == 2)
         ):
             return None
-    if (is_float(given) and not is_float(wanted)) or (given.kind == "c" and wanted.kind != "c"):
+    if (_is_float(given) and not _is_float(wanted)) or (given.kind == "c" and wanted.kind != "c"):
         raise BadInput(f"{where} is a {kind.__name__}, but its parameter is `{c_type}`")
+    if wanted.kind not in "iu":
+        return wanted.type
     make = wanted.type
-    # NumPy checks the range of Python's integers only.
-    return (lambda number: make(int(number))) if issubclass(kind, np.integer) else make
+
+    def to_integer(number: Any) -> Any:
+        try:
+            # NumPy checks the range of Python's integers only.
+            return make(int(number))
+        except OverflowError:
+            raise BadInput(f"{where} is {number}, which does not fit its parameter, `{c_type}`") from None
+
+    return to_integer
+
+
+def _is_float(dtype: np.dtype) -> bool:
+    return dtype.kind in "fc"

@@ -1,9 +1,26 @@
 """Reads a kernel's parameters from its text, for where there is no time to compile it. In doubt it finds nothing."""
 
 import re
+from itertools import pairwise
 
 _QUALIFIERS = {"const", "volatile", "__restrict__", "__restrict", "__grid_constant__", "register"}
+_KEYWORDS = {"bool", "char", "short", "int", "long", "signed", "unsigned", "float", "double"}
 _MAX_ALIASES = 8
+
+
+def split_mangled(name: str) -> tuple[str, str | None]:
+    """`scan<float, 256>` and `float*, int` for the mangled name of that kernel. A plain name has no parameter list."""
+    if not name.startswith("_Z"):
+        return name, None
+    from warplab.backends.mangling import demangle
+
+    text = demangle(name).removeprefix("void ").replace("(anonymous namespace)::", "")
+    depth = 0
+    for index in reversed(range(len(text))):
+        depth += {")": 1, "(": -1}.get(text[index], 0)
+        if depth == 0 and text[index] == "(":
+            return text[:index], text[index + 1 : -1]
+    return text, None
 
 
 def without_comments(code: str) -> str:
@@ -13,8 +30,14 @@ def without_comments(code: str) -> str:
 def declared_parameters(code: str, kernel: str) -> list[tuple[str, str]] | None:
     """The type and the name of each. An array's type ends in a star."""
     name = kernel.partition("<")[0].rpartition("::")[2]
-    headers = set(re.findall(rf"\b{re.escape(name)}\s*\(([^()#]*)\)\s*\{{", without_comments(code)))
-    if len(headers) != 1:
+    # Compiling a regular expression for this would take a tenth of what a first launch may cost.
+    headers = set()
+    for before, after in pairwise(without_comments(code).split("(")):
+        parameter_list, _, rest = after.partition(")")
+        start = before.rstrip().removesuffix(name)
+        if start != before.rstrip() and not f"_{start[-1:] or ' '}".isidentifier() and rest.lstrip().startswith("{"):
+            headers.add(parameter_list)
+    if len(headers) != 1 or "#" in min(headers):
         return None
     parameters = []
     for declaration in split_outside_brackets(headers.pop()):
@@ -44,6 +67,8 @@ def plain_type(c_type: str, code: str, options: list[str]) -> str:
         if "long" in words or "short" in words:
             words = sorted((word for word in words if word not in ("int", "signed")), key=lambda w: w != "unsigned")
         c_type = " ".join(words)
+        if set(words) <= _KEYWORDS:
+            break
         meanings = _definitions(c_type, code, options)
         if len(meanings) != 1:
             break

@@ -9,10 +9,10 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from warplab.errors import BadInput
-
 # Returns the seconds that a launch took on the device, or None until it has ended. It never waits.
 Stopwatch = Callable[[], float | None]
+# From a binary, its entry's name, its options, and the types to convert arguments to, to a kernel.
+Loader = Callable[[bytes, str, list[str], list[str | None]], Any]
 
 
 class RawCall(NamedTuple):
@@ -122,35 +122,9 @@ class LiveKernel(ABC):
         """Launches the user's kernel."""
 
     @abstractmethod
-    def loader(self, call: RawCall) -> Callable[[bytes, str, list[str | None]], Any]:
-        """For any thread: from a binary, its entry's name and the types to convert arguments to, to a kernel."""
+    def loader(self, call: RawCall) -> Loader:
+        """It may run on any thread."""
 
     @abstractmethod
     def copies(self, call: RawCall, layout: Layout) -> Copies:
         """Raises Refusal if they would crowd out the program."""
-
-
-def api_of(kernel: Any, function: str) -> str:
-    """Without importing either library."""
-    apis = {("cupy", "RawKernel"): "cuda", ("pyopencl", "Kernel"): "opencl"}
-    for kind in type(kernel).__mro__:
-        if api := apis.get((kind.__module__.partition(".")[0], kind.__name__)):
-            return api
-    raise BadInput(f"{function} takes a cupy.RawKernel or a pyopencl.Kernel, not a {type(kernel).__name__}")
-
-
-class StandIn:
-    """Hands every public attribute on to the kernel that it wraps."""
-
-    _kernel: Any
-
-    def __getattr__(self, name: str) -> Any:
-        if name == "_kernel":
-            raise AttributeError(name)
-        return getattr(self._kernel, name)
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        if name.startswith("_"):
-            super().__setattr__(name, value)
-        else:
-            setattr(self._kernel, name, value)

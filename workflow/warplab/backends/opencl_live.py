@@ -1,14 +1,13 @@
 """Drives a PyOpenCL kernel inside the user's program."""
 
 import operator
-from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pyopencl as cl
 
-from warplab.backends.live import Copies, Layout, LiveKernel, RawCall, Stopwatch
+from warplab.backends.live import Copies, Layout, LiveKernel, Loader, RawCall, Stopwatch
 from warplab.errors import Refusal
 
 # OpenCL does not tell how much is free.
@@ -99,23 +98,25 @@ class OpenCLKernel(LiveKernel):
         return kernel(call.queue, call.grid, call.block, *call.args, **call.options)
 
     def launch_timed(self, call: RawCall) -> tuple[Any, Stopwatch]:
-        """The user's queue need not keep times, so markers in one that does wait for both ends of the launch."""
-        device = call.queue.device
-        if device not in self._timing_queues:
-            self._timing_queues[device] = _profiling_queue(call.queue)
-        queue = self._timing_queues[device]
-        start = cl.enqueue_marker(queue, wait_for=[_marker_before(call)])
-        event = self.launch(self.kernel, call)
-        call.queue.flush()
-        stop = cl.enqueue_marker(queue, wait_for=[event])
-        queue.flush()
-        return event, lambda: (stop.profile.end - start.profile.end) / 1e9 if _has_ended(stop) else None
+        """If the user's queue keeps no times, the launch goes through one that does, in the same place in the order."""
+        if call.queue.properties & cl.command_queue_properties.PROFILING_ENABLE:
+            event = self.launch(self.kernel, call)
+        else:
+            if call.queue not in self._timing_queues:
+                self._timing_queues[call.queue] = _profiling_queue(call.queue)
+            queue = self._timing_queues[call.queue]
+            options = {**call.options, "wait_for": [_marker_before(call)]}
+            event = self.launch(self.kernel, call._replace(queue=queue, options=options))
+            queue.flush()
+            is_unordered = call.queue.properties & cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE
+            (cl.enqueue_marker if is_unordered else cl.enqueue_barrier)(call.queue, wait_for=[event])
+        return event, _stopwatch(event)
 
-    def loader(self, call: RawCall) -> Callable[[bytes, str, list[str | None]], Any]:
+    def loader(self, call: RawCall) -> Loader:
         context, device = call.queue.context, call.queue.device
 
-        def load(binary: bytes, entry: str, types: list[str | None]) -> Any:
-            kernel = cl.Kernel(cl.Program(context, [device], [binary]).build(devices=[device]), entry)
+        def load(binary: bytes, entry: str, options: list[str], types: list[str | None]) -> Any:
+            kernel = cl.Kernel(cl.Program(context, [device], [binary]).build(options, [device]), entry)
             kernel.set_scalar_arg_dtypes([name and np.dtype(name) for name in types])
             return kernel
 
@@ -147,9 +148,13 @@ def _marker_before(call: RawCall) -> Any:
     return marker
 
 
-def _has_ended(event: Any) -> bool:
-    """Also by an error, which reading its times then raises."""
-    return bool(event.command_execution_status <= cl.command_execution_status.COMPLETE)
+def _stopwatch(event: Any) -> Stopwatch:
+    def elapsed_s() -> float | None:
+        # An error ends a launch too, and reading its times then raises.
+        has_ended = event.command_execution_status <= cl.command_execution_status.COMPLETE
+        return (event.profile.end - event.profile.start) / 1e9 if has_ended else None
+
+    return elapsed_s
 
 
 class _OpenCLCopies(Copies):
@@ -174,8 +179,8 @@ class _OpenCLCopies(Copies):
             whole = buffers[region]
             args[index] = whole.get_sub_region(offset_bytes, whole.size - offset_bytes) if offset_bytes else whole
             self._views.append(args[index])
-        event = self._last = kernel(self._queue, call.grid, call.block, *args, **{**call.options, "wait_for": None})
-        return lambda: (event.profile.end - event.profile.start) / 1e9 if _has_ended(event) else None
+        self._last = kernel(self._queue, call.grid, call.block, *args, **{**call.options, "wait_for": None})
+        return _stopwatch(self._last)
 
     def close_queue(self) -> None:
         assert self._call is not None

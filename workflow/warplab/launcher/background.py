@@ -73,7 +73,7 @@ class Attempt:
         started = time.perf_counter()
         variant = _ask_compiler(request)
         with _IN_DRIVER:
-            self.kernel = load(variant.binary, variant.entry, variant.number_types)
+            self.kernel = load(variant.binary, variant.entry, variant.options, variant.number_types)
         self.variant, self.compile_s = variant._replace(binary=b""), time.perf_counter() - started
         return "compiled", "it has not run for long enough to pay for a trial of the variant"
 
@@ -135,7 +135,8 @@ def _other_argument(live: LiveKernel, index: int, arg: Any, is_bound: bool) -> t
 def _plain(value: Any) -> Any:
     """A copy, as the program may change a struct; and of a type that any process can unpickle, unlike an enum."""
     if isinstance(value, np.generic | np.ndarray):
-        return np.asarray(value)[()] if value.ndim == 0 and value.dtype.kind in "biufc" else value.tobytes()
+        is_single = value.size == 1 and (value.dtype.names or value.dtype.kind in "biufc")
+        return np.frombuffer(value.tobytes(), value.dtype)[0] if is_single else value.tobytes()
     kinds: tuple[type, ...] = (int, float, complex, bytes)
     return next(kind(value) for kind in kinds if isinstance(value, kind))
 

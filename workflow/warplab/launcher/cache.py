@@ -37,15 +37,13 @@ def read_entry(key: str) -> Variant | None:
     with suppress(OSError):
         os.utime(path)
     header, _, binary = body.partition(b"\n")
-    entry, number_types, float_types, applied, withheld = json.loads(header)
-    floats = [kind and tuple(kind) for kind in float_types]
-    return Variant(binary, entry, number_types, floats, applied, withheld, from_cache=True)
+    variant = Variant(binary, *json.loads(header))
+    return variant._replace(float_types=[kind and (kind[0], kind[1]) for kind in variant.float_types], from_cache=True)
 
 
 def write_entry(key: str, variant: Variant) -> None:
     """Then drops the entries that were used longest ago. A cache that cannot be written only costs time."""
-    fields = [variant.entry, variant.number_types, variant.float_types, variant.applied, variant.withheld]
-    body = json.dumps(fields).encode() + b"\n" + variant.binary
+    body = json.dumps(variant[1:]).encode() + b"\n" + variant.binary
     with suppress(OSError), writing(cache_folder() / f"{key}.variant") as file:
         file.write(_seal(key, body) + b"\n" + body)
     entries = []

@@ -17,7 +17,7 @@ MAX_VARIANTS = 8
 _MIN_KERNEL_S = 20e-6
 # Starting the compiler and loading its output hold a program up for some milliseconds, which must stay within a few
 # percent of the time that it has run. It is expected to run as long again, and to save several times that cost.
-_EARNED_S = 0.3
+_EARNED_S = 0.2
 # Where the device is the CPU, the compiler takes this long of one of its cores, and is expected to save this share.
 _COMPILE_S = 1.5
 _EXPECTED_SAVING = 0.2
@@ -30,7 +30,6 @@ class Shared:
 
     def __init__(self, live: LiveKernel, always: bool, wrapped_at: float, folder: str) -> None:
         self.live, self.always = live, always
-        # When the headers were those of the generic kernel, and where relative paths to them start.
         self.wrapped_at, self.folder = wrapped_at, folder
         self.variants = 0
 

@@ -9,15 +9,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from warplab.backends.base import DeviceInfo
 from warplab.backends.calls import Call
 from warplab.backends.declarations import without_comments
 from warplab.backends.offline import find_device
 from warplab.errors import Refusal
 from warplab.launcher import cache
-from warplab.launcher.messages import Request, Variant
+from warplab.launcher.messages import Request, Variant, bytes_of
 from warplab.recording.sources import copy_sources, headers_of
 from warplab.results.provenance import code_hash, file_hashes, package_versions
 from warplab.workload.model import Geometry
@@ -76,5 +74,5 @@ def _argument_key(kind: str, *fields: Any) -> list[Any]:
     if kind != "value":
         return [kind, *fields]
     value, is_bound = fields
-    data = value if isinstance(value, bytes) else np.asarray(value).tobytes()
-    return [kind, type(value).__name__, data.hex() if is_bound else len(data)]
+    data = bytes_of(value)
+    return [kind, str(getattr(value, "dtype", type(value))), data.hex() if is_bound else len(data)]

@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 
 class Request(NamedTuple):
     api: str
@@ -21,6 +23,8 @@ class Request(NamedTuple):
 class Variant(NamedTuple):
     binary: bytes
     entry: str
+    # Some of them act only when an OpenCL driver builds the binary.
+    options: list[str]
     # For each argument, the NumPy type that a number is converted to, if it is.
     number_types: list[str | None]
     # For each argument that points to floats: their NumPy type, and their relative tolerance.
@@ -28,3 +32,7 @@ class Variant(NamedTuple):
     applied: list[str]
     withheld: list[str]
     from_cache: bool = False
+
+
+def bytes_of(value: Any) -> bytes:
+    return value if isinstance(value, bytes) else np.asarray(value).tobytes()

@@ -14,7 +14,7 @@ FULL_ROUNDS = 3
 # Cautious rates of copying, and the cost of allocating and freeing the copies.
 _GPU_BYTES_PER_S = 300e9
 _CPU_BYTES_PER_S = 3e9
-_SETUP_S = 1e-3
+_SETUP_S = 2e-3
 _POLL_S = 2e-3
 _CHUNK_BYTES = 4 << 20
 

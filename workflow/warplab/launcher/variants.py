@@ -14,7 +14,7 @@ from warplab.backends.declarations import without_comments
 from warplab.backends.offline import open_compiler
 from warplab.errors import Refusal
 from warplab.experiments.specialize.transform import Transformations, specialize_with_notes
-from warplab.launcher.messages import Request, Variant
+from warplab.launcher.messages import Request, Variant, bytes_of
 from warplab.measure.compare import default_rtol
 from warplab.recording.folder import parameter_names
 from warplab.rewrite.base import Editor, Parameter
@@ -56,6 +56,7 @@ def build_variant(request: Request, call: Call, folder: Path, keys: dict[str, An
     return Variant(
         device.binary(launch.kernel),
         launch.kernel.name,
+        list(launch.kernel.source.options),
         [_number_type(arg, own) for arg, own in zip(given, args, strict=True)],
         [_float_type(parameter) for parameter in parameters],
         [str(note) for note in notes if note.is_applied],
@@ -77,19 +78,23 @@ def _argument(name: str, parameter: Parameter, kind: str, *fields: Any) -> Argum
 def _scalar(name: str, parameter: Parameter, value: Any) -> Scalar:
     """A number that is not of its parameter's size reaches the kernel only if PyOpenCL has been told to convert it."""
     dtype = parameter.dtype or np.dtype(np.uint8)
-    is_number = parameter.kind == "scalar" and not isinstance(value, bytes)
+    is_number = parameter.kind == "scalar" and not isinstance(value, bytes | np.void)
     if is_number and (not isinstance(value, np.generic) or value.itemsize != dtype.itemsize):
         value = np.asarray(value).astype(dtype)
     elif is_number and is_float(value.dtype) != is_float(dtype) and dtype.itemsize > 2:
         raise Refusal(f"`{name}` is a {value.dtype}, but its parameter is `{parameter.declaration}`")
-    data = value if isinstance(value, bytes) else np.asarray(value).tobytes()
+    data = bytes_of(value)
     if len(data) != parameter.nbytes:
         raise Refusal(f"`{name}` has {len(data)} bytes, but `{parameter.declaration}` has {parameter.nbytes}")
+    if isinstance(value, np.void):
+        dtype = value.dtype
+    elif parameter.dtype is None:
+        dtype = np.dtype((np.void, len(data)))
     return Scalar(name, data, dtype, len(data) // dtype.itemsize)
 
 
 def _number_type(given: tuple[Any, ...], arg: Argument) -> str | None:
-    if not isinstance(arg, Scalar) or arg.lanes > 1 or isinstance(given[1], bytes):
+    if not isinstance(arg, Scalar) or arg.lanes > 1 or isinstance(given[1], bytes | np.void):
         return None
     own = given[1].dtype if isinstance(given[1], np.generic) and given[1].itemsize == len(arg.data) else arg.dtype
     # Naming a number's own type changes nothing, but makes PyOpenCL quicker. It cannot pack a half.

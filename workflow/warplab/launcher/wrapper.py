@@ -1,14 +1,13 @@
 """Stands in for a kernel, learns which of its arguments are stable, and sends each call to the right variant."""
 
-import os
-import threading
-import time
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from warplab.backends.live import LiveKernel, RawCall, StandIn, api_of
+from warplab.backends.live import LiveKernel, RawCall
+from warplab.backends.standin import StandIn, api_of
 from warplab.errors import BadInput
 from warplab.launcher.candidate import Candidate, Shared
+from warplab.launcher.dormant import DORMANT_S, Dormant
 from warplab.launcher.keys import GRID, VALUE_TYPES, KeyReader, bits_of, key_reader
 
 # An argument may take this many values, such as the two colours of a sweep, and still count as stable.
@@ -19,16 +18,15 @@ Arguments = Iterable[str | int] | str | int
 _Lookup = tuple[KeyReader, dict[Any, Candidate]]
 
 
-def wrap(kernel: Any, bind: Arguments, unbound: Arguments, always: bool, source: str | None) -> "Launcher":
-    if source is not None and not isinstance(source, str):
-        raise BadInput(f"source: expected the kernel's text, not a {type(source).__name__}")
+def make_launcher(dormant: Dormant, bind: Arguments, unbound: Arguments, always: bool) -> "Launcher":
+    kernel, source = dormant._kernel, dormant._source
     if api_of(kernel, "specialize") == "cuda":
         from warplab.backends.cuda_live import CudaKernel
 
-        return CudaLauncher(CudaKernel(kernel, source), bind, unbound, always)
+        return CudaLauncher(CudaKernel(kernel, source), dormant, bind, unbound, always)
     from warplab.backends.opencl_live import OpenCLKernel
 
-    return OpenCLLauncher(OpenCLKernel(kernel, source), bind, unbound, always)
+    return OpenCLLauncher(OpenCLKernel(kernel, source), dormant, bind, unbound, always)
 
 
 class _Form:
@@ -54,24 +52,28 @@ class _Form:
 
 
 class Launcher(StandIn):
-    def __init__(self, live: LiveKernel, bind: Arguments, unbound: Arguments, always: bool) -> None:
+    def __init__(self, live: LiveKernel, dormant: Dormant, bind: Arguments, unbound: Arguments, always: bool) -> None:
         self._kernel, self._live = live.kernel, live
         self._forced, self._forbidden = self._positions("bind", bind), self._positions("unbound", unbound)
         if both := self._forced & self._forbidden:
             raise BadInput(f"argument {min(both)} of {live.name} is in both `bind` and `unbound`")
-        self._shared = Shared(live, always, time.time(), os.getcwd())  # noqa: PTH109
+        self._shared = Shared(live, always, dormant._wrapped_at, dormant._folder)
         self._forms: dict[tuple[type, ...], _Form] = {}
         # That of the last call's form.
         self._lookup: _Lookup = (lambda *_: (None, ()), {})
+        self._early = Candidate(self._shared, {}, {})
+        self._early.settle("generic", f"the launches of the first {DORMANT_S} s are only passed on")
+        self._early.launches = dormant._launches[0]
         self._candidates: list[Candidate] = []
         self._surplus = Candidate(self._shared, {}, {})
         self._surplus.settle("generic", f"more than {_MAX_WATCHED} kinds of launch were seen")
-        self._lock = threading.RLock()
+        self._lock = dormant._lock
 
     def explain(self) -> list[dict[str, Any]]:
         """What became of each kind of launch, and why."""
         with self._lock:
-            return [candidate.explain() for candidate in [*self._candidates, self._surplus] if candidate.launches]
+            candidates = [self._early, *self._candidates, self._surplus]
+            return [candidate.explain() for candidate in candidates if candidate.launches]
 
     def _positions(self, key: str, arguments: Arguments) -> set[int]:
         positions = set()
@@ -130,13 +132,10 @@ class Launcher(StandIn):
 class CudaLauncher(Launcher):
     def __call__(self, grid: Any, block: Any, args: Sequence[Any], **options: Any) -> None:
         read, candidates = self._lookup
-        try:
-            key, converted = read(None, grid, block, args, options)
-            candidate = candidates.get(key)
-            if candidate is None:
-                candidate, converted = self._find(RawCall(None, grid, block, args, options))
-        except OverflowError as error:
-            raise BadInput(f"an argument of {self._live.name} does not fit its parameter: {error}") from None
+        key, converted = read(None, grid, block, args, options)
+        candidate = candidates.get(key)
+        if candidate is None:
+            candidate, converted = self._find(RawCall(None, grid, block, args, options))
         candidate.launches += 1
         if candidate.launches >= candidate.next_look:
             with self._lock:

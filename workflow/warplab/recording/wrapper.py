@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from warplab.backends.live import StandIn, api_of
+from warplab.backends.standin import StandIn, api_of
 from warplab.errors import BadInput
 from warplab.recording.folder import Recording
 
