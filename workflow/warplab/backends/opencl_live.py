@@ -43,7 +43,7 @@ class OpenCLKernel(LiveKernel):
     pointer_source = "owner{i}, traits{i} = getattr(a{i}, '_warplab_place', None) or place(a{i})"
     context_source = (
         "queue.device if has_devices else None, block and tuple(block), "
-        "options.get('g_times_l'), options.get('global_offset') is None"
+        "options.get('g_times_l') if options else None, not options or options.get('global_offset') is None"
     )
     grid_source = "tuple(grid)"
     any_grid_source = "len(grid), not block or options.get('g_times_l') or not any(map(mod, grid, block))"

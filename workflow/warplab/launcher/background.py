@@ -12,15 +12,17 @@ from typing import Any
 
 import numpy as np
 
-from warplab.backends.live import LiveKernel, RawCall
+from warplab.backends.live import Layout, LiveKernel, RawCall
 from warplab.errors import Refusal
 from warplab.launcher.candidate import Shared
 from warplab.launcher.keys import GRID, VALUE_TYPES
 from warplab.launcher.messages import Request, Variant
-from warplab.launcher.trial import FULL_ROUNDS, Trial, round_cost_s
+from warplab.launcher.trial import FULL_ROUNDS, Trial, trial_costs_s
 
 # Trials may take this share of the time that the launches so far have taken.
 _TRIAL_SHARE = 0.02
+# The OpenCL compiler needs a context, and making and ending one stops the device for this long in all.
+_CONTEXT_S = 0.02
 # A smaller gain is within the noise of a few timings.
 _MIN_SPEEDUP = 1.02
 _PROMISED_ALIGNMENT = 16
@@ -39,8 +41,7 @@ class Attempt:
         self.compile_s: float | None = None
         self.speedup: float | None = None
         self._live, self._always = shared.live, shared.always
-        self._spent_s = 0.0
-        self._min_rounds = 1
+        self._spent_s = _CONTEXT_S if shared.live.api == "opencl" else 0.0
         request, load = _request(shared, call, unbound), shared.live.loader(call)
         self._begin("compiling", "a variant is being compiled", lambda: self._compile(request, load))
 
@@ -48,13 +49,19 @@ class Attempt:
         """The state and its reason. If a trial is due, it is queued ahead of `call`."""
         if self._status[0] == "compiled":
             layout = self._live.layout(call)
-            cost_s = round_cost_s(layout, kernel_s, is_cpu=bool(self._live.cpu_cores(call)))
-            rounds = 1 if self._always else min(int((_TRIAL_SHARE * earned_s - self._spent_s) / cost_s), FULL_ROUNDS)
-            if rounds >= self._min_rounds:
-                self._spent_s += rounds * cost_s
+            if rounds := 1 if self._always else self._pay_for_rounds(call, layout, kernel_s, earned_s):
                 trial = Trial(self._live.copies(call, layout), layout, self._live.kernel, self.kernel, rounds)
                 self._begin("trying", "the variant is being tried on copies", lambda: self._judge(trial, rounds))
         return self._status
+
+    def _pay_for_rounds(self, call: RawCall, layout: Layout, kernel_s: float, earned_s: float) -> int:
+        """0 if no trial can be afforded yet. Only a long kernel gets a short one, as it would wait long for more."""
+        fixed_s, round_s = trial_costs_s(layout, kernel_s, is_cpu=bool(self._live.cpu_cores(call)))
+        rounds = min(int((_TRIAL_SHARE * earned_s - self._spent_s - fixed_s) / round_s), FULL_ROUNDS)
+        if rounds < (1 if round_s > fixed_s and self.speedup is None else FULL_ROUNDS):
+            return 0
+        self._spent_s += fixed_s + rounds * round_s
+        return rounds
 
     def _begin(self, state: str, reason: str, work: Callable[[], tuple[str, str]]) -> None:
         def run() -> None:
@@ -85,7 +92,6 @@ class Attempt:
                 if rounds == FULL_ROUNDS:
                     return "generic", f"the variant is not faster ({speedup:.2f}x)"
                 # A kernel's first launch is slow, so a short trial may have wronged it.
-                self._min_rounds = FULL_ROUNDS
                 return "compiled", f"the variant was not faster in a short trial ({speedup:.2f}x)"
             trial.compare(self.variant.float_types, _IN_DRIVER)
             return "specialized", f"the variant gave the same output, at {speedup:.2f}x the speed"

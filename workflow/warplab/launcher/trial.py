@@ -11,19 +11,22 @@ from warplab.backends.live import Copies, Layout
 from warplab.errors import Refusal
 
 FULL_ROUNDS = 3
-# Cautious rates of copying, and the cost of allocating and freeing the copies.
-_GPU_BYTES_PER_S = 300e9
-_CPU_BYTES_PER_S = 3e9
-_SETUP_S = 2e-3
+# How long a trial holds up a program that waits after every launch, as measured on an H100 and on PoCL: to allocate
+# the copies, to fill one, and to fetch and compare both beside the program's launches.
+_SETUP_S = 5e-3
+_GPU_BYTES_PER_S, _CPU_BYTES_PER_S = 300e9, 3e9
+_COMPARED_BYTES_PER_S = 15e9
 _POLL_S = 2e-3
 _CHUNK_BYTES = 4 << 20
 
 Guard = AbstractContextManager[Any]
 
 
-def round_cost_s(layout: Layout, kernel_s: float, is_cpu: bool) -> float:
+def trial_costs_s(layout: Layout, kernel_s: float, is_cpu: bool) -> tuple[float, float]:
+    """Of a trial as such, and of each round in it."""
     nbytes = sum(nbytes for _, nbytes in layout.regions)
-    return _SETUP_S + 2 * (kernel_s + nbytes / (_CPU_BYTES_PER_S if is_cpu else _GPU_BYTES_PER_S))
+    copy_s = nbytes / (_CPU_BYTES_PER_S if is_cpu else _GPU_BYTES_PER_S)
+    return _SETUP_S + nbytes / _COMPARED_BYTES_PER_S, 2 * (kernel_s + copy_s)
 
 
 class Trial:
