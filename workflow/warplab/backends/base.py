@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
+from warplab.backends.machine_code import CodeSize
 from warplab.errors import BadKey
 from warplab.workload.model import Argument, Geometry, Image, Language, LocalMemory, Pointer, Sampler, Source
 
@@ -158,6 +159,14 @@ class Device(ABC):
     @abstractmethod
     def build(self, kernel: Kernel) -> None:
         """Makes machine code, once; raises BuildError with the compiler's message."""
+
+    @abstractmethod
+    def unload(self, kernel: Kernel) -> None:
+        """Makes the next launch ask the driver for the kernel again."""
+
+    @abstractmethod
+    def code_size(self, kernel: Kernel) -> CodeSize | None:
+        """Of a kernel that has been built. None where the device's machine code cannot be read."""
 
     def build_ahead(self, plan: Plan) -> None:
         """Builds what can be built before the device is opened, and so without holding its lock."""

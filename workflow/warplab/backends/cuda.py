@@ -14,6 +14,7 @@ from warplab.backends import cuda_compiler
 from warplab.backends.base import Buffer, Device, DeviceInfo, Kernel, Launch, Plan, Symbol, Timing, images_of
 from warplab.backends.cuda_textures import Texture
 from warplab.backends.faults import reporting_faults
+from warplab.backends.machine_code import CodeSize, code_size
 from warplab.errors import BadKey
 from warplab.workload.model import Image, Pointer, Scalar, Source
 
@@ -63,6 +64,12 @@ class CudaDevice(Device):
     def build(self, kernel: Kernel) -> None:
         if kernel.code not in self._cubins:
             self._cubins[kernel.code] = cuda_compiler.assemble(kernel, self._architecture)
+
+    def unload(self, kernel: Kernel) -> None:
+        self._modules = {key: module for key, module in self._modules.items() if key[0] != kernel.code}
+
+    def code_size(self, kernel: Kernel) -> CodeSize | None:
+        return code_size(self._cubins[kernel.code], kernel.name)
 
     def allocate(self, nbytes: int, view_offsets: Sequence[int] = ()) -> Buffer:
         with _faults():

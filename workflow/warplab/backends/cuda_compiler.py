@@ -3,6 +3,7 @@
 import re
 import subprocess
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 
 from warplab.backends.base import Kernel
@@ -20,13 +21,24 @@ from warplab.workload.validation import suggestion
 _ASSEMBLER_OPTION = re.compile(r"--?(maxrregcount|fmad)=.*")
 
 
-def compile_source(source: Source, architecture: str, *, for_line_counts: bool = False) -> Kernel:
-    """With NVRTC, which is quick; and with nvcc what NVRTC rejects, such as host code and the C library's headers."""
+def compile_source(
+    source: Source,
+    architecture: str,
+    *,
+    for_line_counts: bool = False,
+    edited: Mapping[Path, str] | None = None,
+    preamble: str = "",
+) -> Kernel:
+    """With NVRTC, which is quick; and with nvcc what NVRTC rejects, such as host code and the C library's headers.
+
+    `edited` has texts to take in place of the user's files, and `preamble` goes before them and their defines.
+    """
     if source.path.suffix.lower() == ".ptx":
         return _from_ptx_file(source)
     statement_lines: list[tuple[str, int, int]] = []
 
     def lay_out(path: Path, text: str) -> str:
+        text = (edited or {}).get(path, text)
         if for_line_counts:
             text, own_lines = one_statement_per_line(text)
             statement_lines.extend((str(path), *lines) for lines in own_lines.items())
@@ -35,7 +47,7 @@ def compile_source(source: Source, architecture: str, *, for_line_counts: bool =
     with tempfile.TemporaryDirectory(prefix="warplab-") as folder:
         staged = stage_sources(source, Path(folder), lay_out)
         defines = "\n".join(define_lines(source))
-        text = f"{without_forced_inlining(defines) if for_line_counts else defines}\n{staged.text}"
+        text = f"{preamble}{without_forced_inlining(defines) if for_line_counts else defines}\n{staged.text}"
         options = [*(f"-I{path}" for path in staged.include_dirs), "-G" if for_line_counts else "-lineinfo"]
         options += source.options
         if not any(option.startswith(("-arch", "--gpu-architecture")) for option in source.options):

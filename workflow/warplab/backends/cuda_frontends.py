@@ -39,6 +39,8 @@ def _name_expressions(source: Source) -> list[str]:
 def run_nvrtc(source: Source, text: str, options: list[str]) -> Compiled:
     expressions = [expression.encode() for expression in _name_expressions(source)]
     arguments = [option.encode() for option in [*options, *(f"-I{folder}" for folder in _toolkit_headers())]]
+    # NVRTC's cache starts the driver, and would hide what a compile costs.
+    arguments += [b"--no-cache"] * (tuple(nvrtc.nvrtcVersion()[1:]) >= (12, 9))
     program = nvrtc.nvrtcCreateProgram(f"{text}\n{_SIGNATURE_TEMPLATE}".encode(), b"warplab.cu", 0, [], [])[1]
     try:
         for expression in expressions:

@@ -16,6 +16,7 @@ import pyopencl as cl
 
 from warplab.backends.base import Buffer, Device, DeviceInfo, Kernel, Launch, Plan, Timing, images_of
 from warplab.backends.faults import reporting_faults
+from warplab.backends.machine_code import CodeSize, code_size
 from warplab.backends.opencl_devices import opencl_devices
 from warplab.backends.opencl_images import make_image, make_sampler, whole
 from warplab.backends.staging import (
@@ -26,7 +27,7 @@ from warplab.backends.staging import (
     with_user_paths,
 )
 from warplab.backends.templates import render
-from warplab.errors import BadKey, BuildError, Refusal
+from warplab.errors import BadInput, BadKey, BuildError, Refusal
 from warplab.workload.includes import with_includes
 from warplab.workload.model import Argument, Geometry, Image, LocalMemory, Pointer, Sampler, Sampling, Scalar, Source
 from warplab.workload.textfile import read_text
@@ -80,6 +81,26 @@ class OpenCLDevice(Device):
         names = self._program(kernel).get_info(cl.program_info.KERNEL_NAMES).split(";")
         if kernel.name not in names:
             raise BadKey(f"kernel: {kernel.source.path} has no '{kernel.name}'{suggestion(kernel.name, names)}")
+
+    def binary(self, kernel: Kernel) -> bytes:
+        """On NVIDIA's driver it is PTX."""
+        return bytes(self._program(kernel).get_info(cl.program_info.BINARIES)[0])
+
+    def unload(self, kernel: Kernel) -> None:
+        self._programs = {key: program for key, program in self._programs.items() if key[0] != kernel.code}
+        self._kernels = {key: built for key, built in self._kernels.items() if key[0] != kernel}
+
+    def code_size(self, kernel: Kernel) -> CodeSize | None:
+        """NVIDIA's driver keeps its machine code to itself, so this is what ptxas makes of the driver's PTX."""
+        if self.info.architecture is None:
+            return None
+        try:
+            from warplab.backends.cuda_compiler import assemble
+
+            ptx = replace(kernel, code=self.binary(kernel).rstrip(b"\0").decode(errors="replace"))
+            return code_size(assemble(ptx, self.info.architecture), kernel.name)
+        except (ImportError, BadInput, Refusal):
+            return None
 
     def _program(self, kernel: Kernel) -> Any:
         key = (kernel.code, replace(kernel.source, kernel=""))

@@ -58,6 +58,8 @@ def _as_json(record: Record) -> dict[str, Any]:
         del result["role"], result["best"]
     if "trace_lines" in record.tables:
         result |= {"lines": record.tables["trace_lines"], "blocks": record.tables["trace_blocks"]}
+    if "specialize_notes" in record.tables:
+        result["notes"] = record.tables["specialize_notes"]
     if kernels := record.tables.get(f"{record.experiment}_kernels"):
         result["kernels"] = kernels
     return {**result, "sweep": record.sweep, "raw_samples": record.samples, "provenance": record.provenance}
@@ -94,6 +96,24 @@ def _print_record(record: Record) -> None:
     else:
         print_table(["variant", "time (us)", "speedup"], [_variant_cells(r) for r in record.tables[record.experiment]])
         print(f"speedup {_estimate(row, 'speedup', 3)} of '{row['variant']}' over the best baseline")
+        if record.experiment == "specialize":
+            _print_specialization(record, row)
+
+
+def _print_specialization(record: Record, best: Row) -> None:
+    original = record.tables["specialize"][0]
+    if "over_restrict" in best:
+        print(f"speedup {_estimate(best, 'over_restrict', 3)} over the kernel with restrict alone")
+    for size in ("registers", "instructions"):
+        if size in original and size in best:
+            print(f"{size} {original[size]} before, {best[size]} after")
+    for cache in ("cold", "warm"):
+        launches = best[f"break_even_{cache}"]
+        payoff = f"breaks even after {launches:,} launches" if launches else "no gain to pay for it"
+        print(f"compile time with a {cache} cache {best[f'compile_{cache}_ms']:.1f} ms: {payoff}")
+    if notes := record.tables["specialize_notes"]:
+        cells = [[n["kernel"], n["transformation"], "yes" if n["applied"] else "no", n["detail"]] for n in notes]
+        print_table(["kernel", "transformation", "applied", "to what, or why not"], cells)
 
 
 def _variant_cells(row: Row) -> list[str]:

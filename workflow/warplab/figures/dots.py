@@ -58,13 +58,14 @@ def draw_rows(axes: Axes, table: pd.DataFrame, column: str, series: Mapping[str,
         axes.axhline(len(names) - 0.5, color=GREY, linewidth=0.5)
 
 
+def short_name(name: str) -> str:
+    if len(name) <= _MAX_LABEL_CHARS:
+        return name
+    return f"{name[: _MAX_LABEL_CHARS // 2 - 1]}…{name[-_MAX_LABEL_CHARS // 2 :]}"
+
+
 def _label(rows: pd.DataFrame, name: str) -> str:
-    short = (
-        name
-        if len(name) <= _MAX_LABEL_CHARS
-        else f"{name[: _MAX_LABEL_CHARS // 2 - 1]}…{name[-_MAX_LABEL_CHARS // 2 :]}"
-    )
-    return short + " *" * is_disturbed(rows) + " †" * bool(rows["warning"].notna().any())
+    return short_name(name) + " *" * is_disturbed(rows) + " †" * bool(rows["warning"].notna().any())
 
 
 def is_disturbed(rows: pd.DataFrame) -> bool:

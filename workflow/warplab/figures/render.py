@@ -10,7 +10,7 @@ import matplotlib
 import pandas as pd
 from matplotlib.figure import Figure
 
-from warplab.figures.catalog import FIGURE_FORMATS, FIGURES
+from warplab.figures.catalog import FIGURE_FORMATS, FIGURES, table_of
 from warplab.figures.style import RC_PARAMS
 from warplab.figures.sweeps import sweep_figure
 from warplab.results.files import writing
@@ -21,7 +21,7 @@ def render_figures(experiment: str, folder: Path) -> None:
     """`folder` holds tables/, and gets figures/."""
     module = importlib.import_module(f"{__package__}.{experiment}")
     for name in FIGURES[experiment]:
-        _render(getattr(module, name), folder, name, name)
+        _render(getattr(module, name), folder, table_of(name), name)
 
 
 def render_sweep(experiment: str, folder: Path) -> None:

@@ -8,6 +8,8 @@ import pandas as pd
 
 from warplab.figures.catalog import FIGURES
 from warplab.figures.dots import mean_of_workloads, row_names
+from warplab.figures.specialize import specialize_headline
+from warplab.figures.specialize_program import program_headline
 from warplab.figures.style import device_caption
 from warplab.results.records import FAILED_STATUSES
 
@@ -50,6 +52,8 @@ def headline(name: str, table: pd.DataFrame) -> str:
     rows = table[table["status"] == "ok"]
     if rows.empty:
         return "nothing measured"
+    if name == "specialize_program":
+        return program_headline(rows)
     share = f"{rows['workload'].nunique()} of {table['workload'].nunique()}"
     if name == "run":
         matched = rows.loc[rows["reference"] == "matched", "workload"].nunique()
@@ -61,7 +65,8 @@ def headline(name: str, table: pd.DataFrame) -> str:
         return ", ".join(f"{row.workload} {row.bandwidth_gb_s:.0f}" for row in rows.itertuples()) + " GB/s"
     column = "slowdown" if name == "trace" else "speedup"
     best = rows if name == "trace" else rows[rows["best"] & (rows["role"] == "rewritten")]
-    return f"{column} {mean_of_workloads(best, column):.2f}x (geometric mean of {share}; {_span(best[column], 2)})"
+    mean = f"{column} {mean_of_workloads(best, column):.2f}x (geometric mean of {share}; {_span(best[column], 2)})"
+    return f"{mean}; {specialize_headline(rows)}" if name == "specialize" else mean
 
 
 def _span(values: pd.Series, digits: int) -> str:

@@ -1,13 +1,14 @@
 """The interface of both editors. What an editor cannot do safely it refuses, naming the construct and its line."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol, Self
 
 import numpy as np
 
 from warplab.backends.base import Kernel
+from warplab.rewrite.facts import Applied, Facts, MemoryUse
 from warplab.rewrite.layout import BlockLayout
 from warplab.workload.model import Geometry
 
@@ -96,12 +97,16 @@ class Editor(ABC):
     def variables(self) -> list[Variable]: ...
 
     @abstractmethod
-    def bind_parameter(self, index: int, data: bytes) -> None:
-        """Makes a parameter that is passed by value a constant where it can, bit for bit. It stays in the signature."""
+    def memory_use(self, pointers: Collection[int]) -> MemoryUse:
+        """`pointers` are the parameters that the launch gives a buffer, or a null pointer."""
 
     @abstractmethod
-    def bind_geometry(self, geometry: Geometry, *, with_grid: bool = True) -> None:
-        """Makes the sizes of block and grid constants, in helper functions too."""
+    def operations(self) -> int:
+        """Roughly how many instructions the kernel and its helper functions have."""
+
+    @abstractmethod
+    def specialize(self, facts: Facts) -> Applied:
+        """Tells the compiler those of the facts that it can. The parameters stay. It must be the first edit."""
 
     @abstractmethod
     def require_block(self, geometry: Geometry) -> None:

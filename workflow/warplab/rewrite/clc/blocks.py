@@ -109,18 +109,10 @@ class BlockFinder:
             document.insert_after(last, "}")
         for block, span in zip(self.blocks, self._spans, strict=True):
             document.insert_before_statement(span.first_token, probe.visit(block))
-        self._leave_through_exit_label()
+        program.replace_returns(_EXIT_LABEL)
         document.insert_before(entry.last, f"{_EXIT_LABEL}:; {probe.end(self.blocks)}")
         program.append_parameter(entry, "__global ulong *warplab_buffer")
         self._hand_state_to_helpers()
-
-    def _leave_through_exit_label(self) -> None:
-        document = self._document
-        for index in self._program.entry.body:
-            if document.words[index] == "return":
-                # `return f();` is allowed where f returns nothing.
-                document.replace(index, "{")
-                document.replace(document.find(";", index), f"; goto {_EXIT_LABEL}; }}")
 
     def _hand_state_to_helpers(self) -> None:
         program, document = self._program, self._document

@@ -1,26 +1,24 @@
 """The editor interface, on OpenCL C source."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import Self
 
-import numpy as np
 from clang.cindex import CursorKind
 
 from warplab.backends.base import Kernel
 from warplab.rewrite.base import BasicBlock, Editor, Parameter, Probe, Variable
-from warplab.rewrite.clc import ids
+from warplab.rewrite.clc import accesses
 from warplab.rewrite.clc.blocks import BlockFinder
 from warplab.rewrite.clc.merge import merge_programs
 from warplab.rewrite.clc.preprocess import MacroQuery
 from warplab.rewrite.clc.program import Program
+from warplab.rewrite.clc.specialize import specialize
+from warplab.rewrite.facts import Applied, Facts, MemoryUse
 from warplab.rewrite.layout import BlockLayout
 from warplab.rewrite.signature import parameter_of_type
 from warplab.workload.model import Geometry
-
-_INTEGER_NAMES = {1: "char", 2: "short", 4: "int", 8: "long"}
-_FLOAT_NAMES = {2: "half", 4: "float", 8: "double"}
 
 
 class ClcEditor(Editor):
@@ -54,21 +52,18 @@ class ClcEditor(Editor):
             if re.search(r"^(?!.*\bconst\b).*\b__global\b", cursor.type.get_canonical().spelling.rpartition("*")[2])
         ]
 
-    def bind_parameter(self, index: int, data: bytes) -> None:
-        program, entry = self._program, self._program.entry
-        cursor = list(entry.cursor.get_arguments())[index]
-        parameter = self.parameters()[index]
-        if parameter.kind != "scalar" or parameter.dtype is None or not cursor.spelling:
-            return
-        assert entry.open_brace is not None
-        # A variable in the parameter's place, as the kernel may assign to it.
-        declaration = program.document.text(program.parameter_ranges(entry)[index])
-        program.document.insert_at_block_start(entry.open_brace, f"{declaration} = {_literal(data, parameter.dtype)};")
-        program.document.replace(program.index_at(cursor.location), f"warplab_unread{index}")
+    def memory_use(self, pointers: Collection[int]) -> MemoryUse:
+        return accesses.memory_use(self._program, pointers)
 
-    def bind_geometry(self, geometry: Geometry, *, with_grid: bool = True) -> None:
-        ids.bind_sizes(self._program, geometry, with_grid)
-        self.require_block(geometry)
+    def operations(self) -> int:
+        return sum(len(function.body) for function in self._program.definitions) // 2
+
+    def specialize(self, facts: Facts) -> Applied:
+        applied = specialize(self._program, self.parameters(), facts)
+        # With a required size, the assembler keeps to the registers of a full compute unit.
+        if facts.geometry and not facts.registers:
+            self.require_block(facts.geometry)
+        return applied
 
     def require_block(self, geometry: Geometry) -> None:
         program, entry = self._program, self._program.entry
@@ -92,9 +87,3 @@ class ClcEditor(Editor):
     def merge(cls, parts: Sequence[Self], layout: BlockLayout) -> Kernel:
         # OpenCL wants every work-item at a barrier, but NVIDIA's hardware does not wait for those that have ended.
         return merge_programs([part._program for part in parts], layout, parts[0].ptx_target is not None)
-
-
-def _literal(data: bytes, dtype: np.dtype) -> str:
-    size, bits = dtype.itemsize, int.from_bytes(data, "little")
-    unsigned = f"(u{_INTEGER_NAMES[size]}){bits:#x}UL"
-    return f"as_{_FLOAT_NAMES[size]}({unsigned})" if dtype.kind == "f" else f"({_INTEGER_NAMES[size]}){unsigned}"

@@ -9,7 +9,7 @@ from warplab.rewrite.layout import Share
 from warplab.workload.model import Geometry
 
 _SIZES = ("get_work_dim", "get_local_size", "get_enqueued_local_size", "get_num_groups", "get_global_size")
-_IDS = ("get_local_id", "get_group_id", "get_global_id", "get_local_linear_id", "get_global_linear_id")
+IDS = ("get_local_id", "get_group_id", "get_global_id", "get_local_linear_id", "get_global_linear_id")
 
 
 def templates() -> Any:
@@ -22,6 +22,12 @@ def bind_sizes(program: Program, geometry: Geometry, with_grid: bool) -> None:
     program.redirect_calls({name: prefix + name for name in _SIZES})
 
 
+def bind_ids(program: Program, definitions: str) -> None:
+    """`definitions` may use those of `bind_sizes`."""
+    program.preamble.append(definitions)
+    program.redirect_calls({name: f"warplab_bound_{name}" for name in IDS})
+
+
 def virtualize(program: Program, prefix: str, share: Share, merged: Geometry) -> None:
     program.preamble.append(templates().virtual(prefix, share, merged))
-    program.redirect_calls({name: prefix + name for name in (*_SIZES, *_IDS)})
+    program.redirect_calls({name: prefix + name for name in (*_SIZES, *IDS)})

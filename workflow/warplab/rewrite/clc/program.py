@@ -177,6 +177,15 @@ class Program:
         self.document.insert_before(function.close_paren, ", " * has_parameters + declaration)
         self._extended.add(function.name_index)
 
+    def replace_returns(self, label: str) -> None:
+        """Makes the kernel go to `label` wherever it would return."""
+        document = self.document
+        for index in self.entry.body:
+            if document.words[index] == "return":
+                # `return f();` is allowed where f returns nothing.
+                document.replace(index, "{")
+                document.replace(document.find(";", index), f"; goto {label}; }}")
+
     def make_ordinary(self, function: Function) -> None:
         """Turns a kernel into a function that takes any parameter and is inlined where it is called."""
         if {"kernel", "__kernel"}.intersection(self.document.words[function.first : function.name_index]):

@@ -1,6 +1,6 @@
 """The editor interface, on PTX."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Self
 
@@ -9,9 +9,14 @@ import numpy as np
 from warplab.backends.base import Kernel
 from warplab.errors import Refusal
 from warplab.rewrite.base import BasicBlock, Editor, Parameter, Probe, Variable
+from warplab.rewrite.cxx.recompile import recompile
+from warplab.rewrite.facts import Applied, Facts, MemoryUse
 from warplab.rewrite.layout import BlockLayout
 from warplab.rewrite.ptx import blocks
+from warplab.rewrite.ptx.accesses import PointerFlow
 from warplab.rewrite.ptx.constants import bind_loads
+from warplab.rewrite.ptx.division import reduce_divisions
+from warplab.rewrite.ptx.load_ahead import load_ahead
 from warplab.rewrite.ptx.merge import MERGED_NAME, merge_programs
 from warplab.rewrite.ptx.program import Program
 from warplab.rewrite.ptx.syntax import Directive, spell
@@ -35,11 +40,48 @@ class PtxEditor(Editor):
     def variables(self) -> list[Variable]:
         return module_variables(self._program)
 
-    def bind_parameter(self, index: int, data: bytes) -> None:
-        entry = self._program.entry
-        bind_loads(entry, entry.params[index].declared_names[0], data)
+    def memory_use(self, pointers: Collection[int]) -> MemoryUse:
+        return PointerFlow(self._program, pointers).memory_use()
 
-    def bind_geometry(self, geometry: Geometry, *, with_grid: bool = True) -> None:
+    def operations(self) -> int:
+        return sum(len(function.instructions) for function in self._program.module.functions)
+
+    def specialize(self, facts: Facts) -> Applied:
+        """In the source where that can be edited, and then in the PTX, where only the assembler gains from it."""
+        try:
+            applied = self._recompile(facts)
+        except Refusal as error:
+            if facts.coarsening:
+                raise
+            applied = Applied(replace(facts, unaliased=facts.read_only, alignments={}), [], str(error))
+        entry = self._program.entry
+        # The compiler does not mark these loads itself once it has been told of an alignment.
+        if facts.read_only:
+            loads = PointerFlow(self._program, facts.read_only).mark_read_only(facts.read_only)
+            if facts.unrolling:
+                load_ahead(entry, loads)
+        for index, value in facts.values.items():
+            bind_loads(entry, entry.params[index].declared_names[0], value.data)
+        if facts.geometry:
+            self._bind_geometry(facts.geometry, facts.with_grid)
+        for function in self._program.module.functions:
+            reduce_divisions(function)
+        if facts.registers and not any(a.name in (".minnctapersm", ".maxnreg") for a in entry.attributes):
+            entry.attributes.append(Directive((".maxnreg", str(facts.registers))))
+        return applied._replace(facts=replace(applied.facts, values=facts.values))
+
+    def _recompile(self, facts: Facts) -> Applied:
+        original = self._program
+        kernel, applied = recompile(original.kernel, len(original.entry.params), facts, f"sm_{original.target}")
+        program = Program(kernel)
+        kept = {variable.name for variable in module_variables(program)}
+        for variable in module_variables(original):
+            if variable.is_used and variable.name not in kept:
+                raise Refusal(f"compiled again, the kernel loses the variable `{variable.label}`")
+        self._program = program
+        return applied
+
+    def _bind_geometry(self, geometry: Geometry, with_grid: bool) -> None:
         registers, prologue = {}, ""
         for name, sizes in [("ntid", geometry.block), *[("nctaid", geometry.grid)] * with_grid]:
             for axis, size in zip("xyz", sizes, strict=True):
