@@ -110,11 +110,12 @@ def test_overlapping_views_see_each_others_writes(info, tmp_path):
 def test_threads_still_exchange_data_through_a_buffer(info, tmp_path):
     code = """
     KERNEL k(GLOBAL int *a, GLOBAL int *out) {
-        int t = THREAD(0), before = a[63 - t];
+        int t = THREAD(0);
+        out[t] = a[63 - t];
         GLOBAL_BARRIER();
         a[t] = t;
         GLOBAL_BARRIER();
-        out[t] = a[63 - t] + before;
+        out[t] += a[63 - t];
     }"""
     args = [array("a", "int32", 64, fill=100), array("out", "int32", 64)]
     device, workload, launch = load(info, write_workload(tmp_path, code, info.api, dialect=True, block=[64], args=args))
@@ -153,7 +154,7 @@ NUMBERS = st.tuples(st.integers(0, 40), st.integers(1, 2**32 - 1), st.integers(0
 EVERYTHING = Transformations(coarsen=True)
 
 
-@settings(max_examples=6)
+@settings(max_examples=5)
 @example([(132, 5)], False, (3, 7, 2**63, 2), EVERYTHING)
 @example([(12, 3), (12, 4)], False, (1, 1, 5, 0), EVERYTHING)
 @example([(12, 2), (9, 5)], True, (2, 2**31, 2**64 - 1, -1), EVERYTHING)

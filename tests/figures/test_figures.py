@@ -3,7 +3,7 @@ from dataclasses import asdict
 import matplotlib
 import pytest
 from support import fake_info
-from warplab.figures.specialize import specialize
+from warplab.figures.specialize import specialize, specialize_ablation, specialize_code, specialize_compile
 from warplab.figures.style import RC_PARAMS
 from warplab.figures.summary import summarize
 from warplab.results.records import Record
@@ -52,3 +52,29 @@ def test_labels_neither_overlap_nor_leave_the_page(count):
     labels = figure.axes[0].get_yticklabels() + figure.axes[0].get_xticklabels() + figure.texts
     boxes = [label.get_window_extent() for label in labels]
     assert all(box.count_overlaps(boxes) == 1 and box.x0 >= 0 and box.x1 <= figure.bbox.x1 for box in boxes)
+
+
+def test_the_ablation_and_the_summary_keep_coarsening_and_restrict_apart(tmp_path):
+    def record(name, restrict, aligned, coarsened):
+        rows = [{"variant": "restrict", "role": "comparison", "best": False, "speedup": restrict}]
+        for variant, speedup in (("with alignment", aligned), ("with coarsening", coarsened)):
+            is_best = speedup == max(aligned, coarsened)
+            rows.append({"variant": variant, "role": "rewritten", "best": is_best, "rank": 2 - is_best})
+            for column, value in (("speedup", speedup), ("over_restrict", speedup / restrict)):
+                rows[-1] |= dict.fromkeys((column, f"{column}_low", f"{column}_high"), value)
+        tables = {"specialize": [row | {"status": "ok"} for row in rows]}
+        return Record("specialize", name, tables, [], {"device": asdict(fake_info())})
+
+    records = [record("a", 4.0, 2.0, 8.0), record("b", 1.0, 2.0, 0.5)]
+    both = build_tables("specialize", "device", records, False)["specialize"]
+    line = "4.00x (geometric mean of 2 of 2; 2.00 to 8.00); median 5.00x, without coarsening 2.00x, over restrict 2.00x"
+    assert line in summarize({tmp_path: {"specialize": both}})
+    cells = {text.get_position(): text.get_text() for text in specialize_ablation(both).axes[0].texts}
+    assert [cells[2, row] for row in range(3)] == ["8.00", "0.50", "2.00"]
+
+
+@pytest.mark.parametrize(
+    ("figure", "speedup"), [(specialize_ablation, None), (specialize_code, 2), (specialize_compile, 2)]
+)
+def test_a_figure_says_so_if_the_run_lacks_its_columns(figure, speedup):
+    assert any("no" in text.get_text() for text in figure(table({"a": speedup})).texts)

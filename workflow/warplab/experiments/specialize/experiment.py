@@ -24,7 +24,7 @@ _VARIANTS = {
     "with alignment": Transformations(),
     "with coarsening": Transformations(coarsen=True),
 }
-_QUICK_VARIANTS = (_RESTRICT, "with geometry", "with alignment", "with coarsening")
+_QUICK_VARIANTS = (_RESTRICT, "with alignment", "with coarsening")
 
 
 def measure(task: Task) -> Outcome:
