@@ -125,6 +125,10 @@ class LiveKernel(ABC):
     def loader(self, call: RawCall) -> Loader:
         """It may run on any thread."""
 
+    def with_fixed_values(self, variant: Any, call: RawCall) -> Any:
+        """Called like `variant`, which has been launched, for calls that differ from that one in their memory only."""
+        return variant
+
     @abstractmethod
     def copies(self, call: RawCall, layout: Layout) -> Copies:
         """Raises Refusal if they would crowd out the program."""

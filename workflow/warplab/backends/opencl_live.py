@@ -122,6 +122,20 @@ class OpenCLKernel(LiveKernel):
 
         return load
 
+    def with_fixed_values(self, variant: Any, call: RawCall) -> Any:
+        """A kernel keeps its arguments, and not setting them again wins back some of the launcher's own time."""
+        pointers = [index for index, arg in enumerate(call.args) if isinstance(arg, self.pointer_types)]
+        set_arg, enqueue = variant.set_arg, cl.enqueue_nd_range_kernel
+
+        def launch(queue: Any, grid: Any, block: Any, *args: Any, **options: Any) -> Any:
+            if options:
+                return variant(queue, grid, block, *args, **options)
+            for index in pointers:
+                set_arg(index, args[index])
+            return enqueue(queue, variant, grid, block)
+
+        return launch
+
     def copies(self, call: RawCall, layout: Layout) -> Copies:
         if 2 * sum(nbytes for _, nbytes in layout.regions) > _MAX_SHARE_OF_MEMORY * call.queue.device.global_mem_size:
             raise Refusal("two copies of the launch's buffers would take more than a quarter of the device's memory")

@@ -110,7 +110,7 @@ def main(folder: Path, mode: str) -> None:
     result: dict[str, Any] = {"times_ns": times_ns}
 
     if mode != "generic":
-        result["explanation"] = kernel.explain()[0]
+        result["explanation"] = kernel.explain()[-1]
     for index, name in enumerate(spec["arrays"]):
         np.save(folder / f"{index}.{mode}.npy", read(name))
     if mode == "always":

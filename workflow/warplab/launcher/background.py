@@ -42,12 +42,13 @@ class Attempt:
         self.speedup: float | None = None
         self._live, self._always = shared.live, shared.always
         self._spent_s = _CONTEXT_S if shared.live.api == "opencl" else 0.0
+        self._due_s = 0.0
         request, load = _request(shared, call, unbound), shared.live.loader(call)
         self._begin("compiling", "a variant is being compiled", lambda: self._compile(request, load))
 
     def advance(self, call: RawCall, kernel_s: float, earned_s: float) -> tuple[str, str]:
         """The state and its reason. If a trial is due, it is queued ahead of `call`."""
-        if self._status[0] == "compiled":
+        if self._status[0] == "compiled" and earned_s >= self._due_s:
             layout = self._live.layout(call)
             if rounds := 1 if self._always else self._pay_for_rounds(call, layout, kernel_s, earned_s):
                 trial = Trial(self._live.copies(call, layout), layout, self._live.kernel, self.kernel, rounds)
@@ -57,9 +58,11 @@ class Attempt:
     def _pay_for_rounds(self, call: RawCall, layout: Layout, kernel_s: float, earned_s: float) -> int:
         """0 if no trial can be afforded yet. Only a long kernel gets a short one, as it would wait long for more."""
         fixed_s, round_s = trial_costs_s(layout, kernel_s, is_cpu=bool(self._live.cpu_cores(call)))
-        rounds = min(int((_TRIAL_SHARE * earned_s - self._spent_s - fixed_s) / round_s), FULL_ROUNDS)
-        if rounds < (1 if round_s > fixed_s and self.speedup is None else FULL_ROUNDS):
+        fewest = 1 if round_s > fixed_s and self.speedup is None else FULL_ROUNDS
+        self._due_s = (self._spent_s + fixed_s + fewest * round_s) / _TRIAL_SHARE
+        if earned_s < self._due_s:
             return 0
+        rounds = min(fewest + int(_TRIAL_SHARE * (earned_s - self._due_s) / round_s), FULL_ROUNDS)
         self._spent_s += fixed_s + rounds * round_s
         return rounds
 

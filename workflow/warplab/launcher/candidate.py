@@ -91,7 +91,9 @@ class Candidate:
         # Launches that are only queued count too: the program cannot end before they have.
         self._state, self._reason = self._attempt.advance(call, kernel_s, self.launches * kernel_s)
         if self._state == "specialized":
-            self.kernel, self._generic_launches = self._attempt.kernel, self.launches - 1
+            variant, has_fixed_values = self._attempt.kernel, self._unbound.keys() <= {GRID}
+            self.kernel = self._live.with_fixed_values(variant, call) if has_fixed_values else variant
+            self._generic_launches = self.launches - 1
         if self._state in ("specialized", "generic"):
             self.settle(self._state, self._reason)
 
