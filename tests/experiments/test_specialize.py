@@ -131,6 +131,7 @@ KERNEL k(GLOBAL const unsigned *a, GLOBAL unsigned *b, int count, unsigned divis
     if (id % 7 == skip) return;
     a += id;
     b += id;
+    #pragma unroll 2
     for (int i = 0; i <= count; i++) *b += *a / divisor + (unsigned)(salt >> i) % divisor;
     salt += THREAD(0) + 3 * THREAD(1) + 5 * BLOCK(0) + 7 * BLOCK(1) + 11 * BLOCKS(1);
     *b ^= (unsigned)salt;

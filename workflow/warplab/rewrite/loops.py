@@ -19,6 +19,9 @@ _MIN_ROUNDS = 4
 _MATH_TOKENS = 100
 _MATH = re.compile(r"(a?(sin|cos|tan)h?|atan2|sincos|exp(2|10|m1)?|log(2|10|1p)?|pow[nr]?|erfc?|[lt]gamma|cbrt|fmod)f?")
 _MAX_CALL_DEPTH = 8
+# A loop that its author unrolls in part is hot, and gets this many budgets to be unrolled whole.
+_MARKED_LOOP_FACTOR = 4
+_PARTIAL_PRAGMA = re.compile(r"#\s*pragma\s+unroll[\s(]+([2-9]|[1-9]\d+)[\s)]*(//.*)?")
 
 
 class Routine(NamedTuple):
@@ -31,6 +34,8 @@ class Hint(NamedTuple):
     # Whether that many are the whole loop, and whether it never ends sooner.
     is_whole: bool = False
     is_exact: bool = False
+    replaces_pragma: bool = False
+    counts_by_one: bool = False
 
 
 class Budget(NamedTuple):
@@ -47,7 +52,7 @@ class _Code(NamedTuple):
 
 
 class LoopPlanner:
-    """A loop that has a pragma of the user's keeps it. `constants` are what every function sees."""
+    """`constants` are what every function sees."""
 
     def __init__(
         self,
@@ -127,13 +132,21 @@ class LoopPlanner:
         body = range(header[-1].stop + 1, last + 1)
         fewest, most = self._trips(header, body, known)
         code = self._walk(body, known, changed)
-        hint = None if code.is_avoided or code.has_loop else self._hint(fewest, most, code.tokens)
-        if words[first - 1].startswith("#") and "unroll" in words[first - 1]:
-            is_whole = words[first - 1].split()[-1] == "unroll" and math.isfinite(most)
-            return code._replace(tokens=code.tokens * int(most if is_whole else 1), has_loop=not is_whole)
+        before = words[first - 1]
+        if code.is_avoided or code.has_loop:
+            hint = None
+        elif _PARTIAL_PRAGMA.fullmatch(before):
+            fits = 0 < most <= 2 * _MAX_COPIES and most * code.tokens <= _MARKED_LOOP_FACTOR * self._budget.tokens
+            hint = (
+                Hint(int(most), is_whole=True, is_exact=True, replaces_pragma=True) if fits and fewest == most else None
+            )
+        else:
+            hint = self._hint(fewest, most, code.tokens) if self._takes_pragma(first) else None
+        hint = hint and hint._replace(counts_by_one="++" in words[header[-1].start : header[-1].stop])
         # A helper's loop has one pragma for all its callers.
-        hint = hint if self._takes_pragma(first) else None
         self._hints[first] = hint if self._hints.get(first, hint) == hint else None
+        if before.startswith("#") and before.split()[-1] == "unroll" and math.isfinite(most):
+            hint = Hint(int(most), is_whole=True)
         return _Code(code.tokens * (hint.copies if hint else 1), not (hint and hint.is_whole), code.is_avoided)
 
     def _takes_pragma(self, first: int) -> bool:

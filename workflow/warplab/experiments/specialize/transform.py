@@ -180,8 +180,10 @@ class _Specializer:
             if taken:
                 self._note(transformation, True, self._names(taken))
             if left := set(given) - set(taken):
-                cause = "in the PTX" if fallback else "to a parameter of this form"
-                self._withhold(transformation, [f"{self._names(left)}: it cannot be applied {cause}"])
+                cause = (
+                    "it cannot be applied in the PTX" if fallback else "the parameter's form or use does not suit it"
+                )
+                self._withhold(transformation, [f"{self._names(left)}: {cause}"])
         if done.geometry:
             self._note("geometry", True, "block and grid" if done.with_grid else "block")
         if done.registers:
@@ -189,7 +191,7 @@ class _Specializer:
         if applied.unrolled:
             self._note("unroll", True, ", ".join(f"{hint.copies} copies" for hint in applied.unrolled))
         elif facts.unrolling and not fallback:
-            self._withhold("unroll", ["no `for` loop without a pragma has a known trip count that fits the budget"])
+            self._withhold("unroll", ["no further `for` loop has a known trip count that fits the budget"])
         if done.coarsening:
             self._note("coarsen", True, f"{done.coarsening.factor} threads in one along {'xyz'[done.coarsening.axis]}")
         if fallback:

@@ -59,7 +59,7 @@ class ClcEditor(Editor):
         return sum(len(function.body) for function in self._program.definitions) // 2
 
     def specialize(self, facts: Facts) -> Applied:
-        applied = specialize(self._program, self.parameters(), facts)
+        applied = specialize(self._program, self.parameters(), facts, self.ptx_target is not None)
         # With a required size, the assembler keeps to the registers of a full compute unit.
         if facts.geometry and not facts.registers:
             self.require_block(facts.geometry)

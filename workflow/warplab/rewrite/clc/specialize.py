@@ -30,7 +30,7 @@ def _macros() -> Any:
     return load_template(Path(__file__).parent / "launch.cl.jinja").module
 
 
-def specialize(program: Program, parameters: Sequence[Parameter], facts: Facts) -> Applied:
+def specialize(program: Program, parameters: Sequence[Parameter], facts: Facts, is_nvidia: bool) -> Applied:
     entry = program.entry
     cursors = list(entry.cursor.get_arguments())
     named = {index: program.index_at(cursor.location) for index, cursor in enumerate(cursors) if cursor.spelling}
@@ -42,6 +42,13 @@ def specialize(program: Program, parameters: Sequence[Parameter], facts: Facts) 
         alignments={index: nbytes for index, nbytes in facts.alignments.items() if index in places},
         unaliased=facts.unaliased.intersection(places),
     )
+    names = {index: program.document.words[place] for index, place in places.items()}
+    hints = _plan_loops(program, facts, names)
+    # NVIDIA's compiler no longer sees that a pointer is only read once it is told of its alignment.
+    costly = {
+        i for i in facts.read_only & names.keys() if is_nvidia and not _may_read_neighbours(program, names[i], hints)
+    }
+    facts = replace(facts, alignments={i: nbytes for i, nbytes in facts.alignments.items() if i not in costly})
     program.preamble.append(_macros().definitions())
     if facts.coarsening:
         if named != places:
@@ -57,8 +64,9 @@ def specialize(program: Program, parameters: Sequence[Parameter], facts: Facts) 
     options = [*(option for option in source.options if option != "-Werror"), "-w"]
     options += [f"-cl-nv-maxrregcount={facts.registers}"] * bool(facts.registers)
     program.kernel = replace(program.kernel, source=replace(source, options=tuple(options)))
-    names = {index: program.document.words[place] for index, place in places.items()}
-    return Applied(facts, _unroll(program, facts, names), None)
+    for index, hint in hints.items():
+        _unroll(program, index, hint)
+    return Applied(facts, list(hints.values()), None)
 
 
 def _edit_parameter(program: Program, index: int, place: int, parameter: Parameter, facts: Facts) -> None:
@@ -91,18 +99,27 @@ def _edit_parameter(program: Program, index: int, place: int, parameter: Paramet
         )
 
 
-def _unroll(program: Program, facts: Facts, names: dict[int, str]) -> list[Hint]:
+def _plan_loops(program: Program, facts: Facts, names: dict[int, str]) -> dict[int, Hint]:
     if facts.unrolling is None:
-        return []
+        return {}
     constants = _constants(program) | facts.geometry_ranges(_SPELLINGS, "012")
     helpers = {helper.name: _routine(helper) for helper in program.definitions if helper is not program.entry}
     planner = LoopPlanner(program.document.words, helpers, constants, facts.unrolling, {})
-    hints = planner.plan(_routine(program.entry), facts.argument_ranges(names))
-    for index, hint in hints.items():
-        # NVIDIA's compiler needs the count for a loop that starts at an id, but makes poor code of one that varies.
-        is_bare = hint.is_whole and not hint.is_exact
-        program.document.insert_before(index, "#pragma unroll" if is_bare else f"#pragma unroll {hint.copies}")
-    return list(hints.values())
+    return planner.plan(_routine(program.entry), facts.argument_ranges(names))
+
+
+def _unroll(program: Program, index: int, hint: Hint) -> None:
+    if hint.replaces_pragma:
+        program.document.delete([index - 1])
+    # NVIDIA's compiler needs the count for a loop that starts at an id, but makes poor code of one that varies.
+    is_bare = hint.is_whole and not hint.is_exact
+    program.document.insert_before(index, "#pragma unroll" if is_bare else f"#pragma unroll {hint.copies}")
+
+
+def _may_read_neighbours(program: Program, name: str, hints: dict[int, Hint]) -> bool:
+    words = program.document.words
+    subscripts = sum(words[index : index + 2] == [name, "["] for index in program.entry.body)
+    return subscripts > 2 or any(hint.counts_by_one for hint in hints.values())
 
 
 def _routine(function: Function) -> Routine:

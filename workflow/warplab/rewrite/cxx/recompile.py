@@ -57,6 +57,8 @@ def recompile(kernel: Kernel, parameters: int, facts: Facts, architecture: str) 
             planner = LoopPlanner(text.words, helpers, constants, facts.unrolling, macro_tokens(text))
             hints |= planner.plan(_routine(text, definition), facts.argument_ranges(own_names))
     for index, hint in hints.items():
+        if hint.replaces_pragma:
+            text.replace(index - 1, "")
         text.insert_before(index, '_Pragma("unroll")' if hint.is_whole else f'_Pragma("unroll {hint.copies}")')
     compiled = _compile(kernel, text.edited(), architecture)
     if facts.coarsening:
