@@ -97,7 +97,9 @@ class OpenCLDevice(Device):
         try:
             from warplab.backends.cuda_compiler import assemble
 
-            ptx = replace(kernel, code=self.binary(kernel).rstrip(b"\0").decode(errors="replace"))
+            options = tuple(option.replace("-cl-nv-maxrregcount", "-maxrregcount") for option in kernel.source.options)
+            code = self.binary(kernel).rstrip(b"\0").decode(errors="replace")
+            ptx = Kernel(code, kernel.name, replace(kernel.source, options=options))
             return code_size(assemble(ptx, self.info.architecture), kernel.name)
         except (ImportError, BadInput, Refusal):
             return None

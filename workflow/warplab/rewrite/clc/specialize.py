@@ -58,7 +58,7 @@ def specialize(program: Program, parameters: Sequence[Parameter], facts: Facts, 
         _edit_parameter(program, index, place, parameters[index], facts)
     if facts.geometry:
         ids.bind_sizes(program, facts.geometry, facts.with_grid)
-        ids.bind_ids(program, _macros().ids(facts.geometry, facts.with_grid, facts.coarsening))
+        ids.bind_ids(program, _macros().ids(facts.geometry, facts.with_grid, facts.coarsening, is_nvidia))
     source = program.kernel.source
     # A compiler warns of a loop that it cannot unroll, and the user's options may make that an error.
     options = [*(option for option in source.options if option != "-Werror"), "-w"]
