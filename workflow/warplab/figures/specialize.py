@@ -90,7 +90,7 @@ def specialize_ablation(table: pd.DataFrame) -> Figure:
     axes.axhline(len(names) - 0.5, color=GREY, linewidth=0.5)
     if variants[0] == "restrict":
         axes.axvline(0.5, color=GREY, linewidth=0.5)
-    note = "; + has all earlier transformations too" * any(name.startswith("with ") for name in variants)
+    note = "; + includes the earlier ones" * any(name.startswith("with ") for name in variants)
     label_axis(figure, table, f"speedup over the original{note}")
     return figure
 
