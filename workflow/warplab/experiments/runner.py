@@ -27,6 +27,7 @@ MEASUREMENTS = {
     "micro_instructions": Measurement("micro", "micro.suite"),
     "micro_bandwidth": Measurement("micro", "micro.bandwidth"),
     "specialize": Measurement("specialize", "specialize.experiment"),
+    "specialize_program": Measurement("specialize", "specialize.program"),
     "fuse": Measurement("fuse", "fuse.experiment"),
     "trace": Measurement("trace", "trace.experiment"),
 }
@@ -37,14 +38,15 @@ _SHARED_CODE = (
     "rewrite",
     *(f"experiments/{module}.py" for module in ("task", "prepare", "baseline", "contest", "sequences")),
 )
-_FURTHER_CODE = {"trace": ("instrument",), "micro": ("inference",)}
+# By experiment, or by table.
+_FURTHER_CODE = {"trace": ("instrument",), "micro": ("inference",), "specialize_program": ("launcher", "recording")}
 
 
 def measuring_code_hash(table: str) -> str:
     """Of the code that can change this table's numbers, and no other."""
     experiment = MEASUREMENTS[table].experiment
     own = "experiments/run.py" if experiment == "run" else f"experiments/{experiment}"
-    return code_hash(*_SHARED_CODE, own, *_FURTHER_CODE.get(experiment, ()))
+    return code_hash(*_SHARED_CODE, own, *_FURTHER_CODE.get(table) or _FURTHER_CODE.get(experiment, ()))
 
 
 def run_task(table: str, workload: str, task: Task) -> tuple[Record, WarplabError | None]:

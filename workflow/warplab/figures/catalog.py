@@ -3,11 +3,12 @@
 FIGURE_FORMATS = ("pdf", "png")
 
 _MICRO_CURVES = ("micro_strides", "micro_scaling", "micro_cores", "micro_partitions")
+_SPECIALIZE_VIEWS = ("specialize_ablation", "specialize_code", "specialize_compile")
 # Each is drawn by the function of that name in the experiment's module.
 FIGURES = {
     "run": ("run",),
     "micro": ("micro_latency", "micro_bandwidth", "micro_model", "micro_instructions", "micro_paths", *_MICRO_CURVES),
-    "specialize": ("specialize",),
+    "specialize": ("specialize", *_SPECIALIZE_VIEWS, "specialize_program"),
     "fuse": ("fuse",),
     "trace": ("trace",),
 }
@@ -16,6 +17,7 @@ _OTHER_TABLES: dict[str, tuple[str, ...]] = {
     "micro_model": ("micro_model", "micro_bandwidth"),
     "micro_paths": ("micro_curves", "micro_model"),
     **dict.fromkeys(_MICRO_CURVES, ("micro_curves",)),
+    **dict.fromkeys(_SPECIALIZE_VIEWS, ("specialize",)),
 }
 
 
