@@ -73,10 +73,10 @@ class CudaDevice(Device):
             self._cubins[_code(kernel)] = cuda_compiler.assemble(kernel, self._architecture)
 
     def unload(self, kernel: Kernel) -> None:
-        self._modules = {key: module for key, module in self._modules.items() if key[0] != kernel.code}
+        self._modules = {key: module for key, module in self._modules.items() if key[0] != _code(kernel)}
 
     def code_size(self, kernel: Kernel) -> CodeSize | None:
-        return code_size(self._cubins[kernel.code], kernel.name)
+        return code_size(self._cubins[_code(kernel)], kernel.name)
 
     def allocate(self, nbytes: int, view_offsets: Sequence[int] = ()) -> Buffer:
         with _faults():

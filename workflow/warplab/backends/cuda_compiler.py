@@ -18,7 +18,7 @@ from warplab.workload.textfile import read_text
 from warplab.workload.validation import suggestion
 
 # Options that act on the assembler, which the compiler would have passed on to it.
-_ASSEMBLER_OPTION = re.compile(r"--?(maxrregcount|fmad)=.*")
+_ASSEMBLER_OPTION = re.compile(r"(?:--?|-cl-nv-)((?:maxrregcount|fmad)=.*)")
 
 
 def compile_source(
@@ -83,7 +83,7 @@ def assemble(kernel: Kernel, architecture: str) -> bytes:
     # Code for `sm_90a` needs that very target.
     if re.search(rf"^\s*\.target\s+{architecture}a\b", kernel.code, re.MULTILINE):
         architecture += "a"
-    options = ["--" + option.lstrip("-") for option in kernel.source.options if _ASSEMBLER_OPTION.fullmatch(option)]
+    options = [f"--{match[1]}" for match in map(_ASSEMBLER_OPTION.fullmatch, kernel.source.options) if match]
     with tempfile.TemporaryDirectory(prefix="warplab-") as folder:
         Path(folder, "kernel.ptx").write_text(kernel.code, encoding="ascii", errors="replace")
         command = [ptxas, f"-arch={architecture}", *options, "kernel.ptx", "-o", "kernel.cubin"]

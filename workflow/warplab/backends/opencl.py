@@ -99,9 +99,7 @@ class OpenCLDevice(Device):
         try:
             from warplab.backends.cuda_compiler import assemble
 
-            options = tuple(option.replace("-cl-nv-maxrregcount", "-maxrregcount") for option in kernel.source.options)
-            code = self.binary(kernel).rstrip(b"\0").decode(errors="replace")
-            ptx = Kernel(code, kernel.name, replace(kernel.source, options=options))
+            ptx = replace(kernel, code=self.compiled_ptx(kernel))
             return code_size(assemble(ptx, self.info.architecture), kernel.name)
         except (ImportError, BadInput, Refusal):
             return None
@@ -202,7 +200,7 @@ class OpenCLDevice(Device):
             return cl.enqueue_map_buffer(self._lane(), buffer, access, 0, (nbytes,), np.uint8)[0]
 
     def compiled_ptx(self, kernel: Kernel) -> str:
-        return self._program(kernel).get_info(cl.program_info.BINARIES)[0].rstrip(b"\0").decode(errors="replace")
+        return self.binary(kernel).rstrip(b"\0").decode(errors="replace")
 
     def copy_in(self, plan: Plan, buffers: Mapping[str, Buffer]) -> None:
         with _faults():
