@@ -48,6 +48,8 @@ def test_gpus_get_the_paper_preset_through_every_api_and_share_a_lock(study):
     ]
     keys = [device.info.lock_key for device in planned.devices.values()]
     assert keys[0] == keys[2] != keys[1]
+    jobs = [("micro", "tlb"), ("micro", "overheads"), ("specialize", "saxpy"), ("specialize", "saxpy+program")]
+    assert [planned.threads(16, "h100-cuda", *job) for job in jobs] == [1, 16, 1, 16]
     with_file, without = (planned.job(label, "micro", "copy").task for label in ("h100-cuda", "tesla-v100-cuda"))
     assert (with_file.datasheet_gb_s, with_file.subjects[0].params) == (3352, {"bandwidth_bytes": 1 << 30})
     assert (without.datasheet_gb_s, without.subjects[0].params) == (None, {"bandwidth_bytes": 128 << 20})
@@ -72,7 +74,7 @@ def test_a_cpu_gets_the_quick_preset_every_core_and_the_users_own_workloads(stud
     assert "nbody" not in units(planned, "cpu-opencl", "run")
     assert any("mine" in unit for unit in units(planned, "cpu-opencl", "fuse"))
     assert planned.job("cpu-opencl", "run", "mine").skip_reason == "mine has no opencl source"
-    assert planned.threads("cpu-opencl", 12) == 12
+    assert planned.threads(12, "cpu-opencl", "run", "saxpy") == 12
     assert units(study([CPU], workloads=["nbody"]), "cpu-opencl", "run") == ["nbody"]
 
 

@@ -9,7 +9,7 @@ rule measure:
     params:
         run=JOB,
         job=lambda wildcards: study.job(**wildcards).to_json(),
-    threads: lambda wildcards: study.threads(wildcards.device, workflow.cores)
+    threads: lambda wildcards: study.threads(workflow.cores, **wildcards)
     conda:
         "../../environment.yml"
     message:

@@ -27,6 +27,10 @@ class Job:
     def inputs(self) -> list[Path]:
         return list(map(Path, self.input_fingerprints))
 
+    @property
+    def times_the_host(self) -> bool:
+        return self.table == "specialize_program" or (self.table, self.workload) == ("micro_model", "overheads")
+
     def to_json(self) -> str:
         return _ADAPTER.dump_json(self).decode()
 

@@ -49,9 +49,9 @@ class Study:
             raise BadInput(f"{CONFIG_FILE} asks for no {experiment} of '{unit}' on '{device}'")
         return self.jobs[device, experiment, unit]
 
-    def threads(self, device: str, cores: int) -> int:
-        """A job that times the CPU takes every core: nothing else keeps other jobs away from it."""
-        if self.devices[device].info.kind != "GPU":
+    def threads(self, cores: int, device: str, experiment: str, unit: str) -> int:
+        """A job that times the CPU or the host takes every core: nothing else keeps other jobs away from it."""
+        if self.devices[device].info.kind != "GPU" or self.job(device, experiment, unit).times_the_host:
             return cores
         gpus = {other.info.lock_key for other in self.devices.values()}
         return max(1, cores // (_JOBS_PER_GPU * len(gpus)))

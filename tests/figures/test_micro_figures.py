@@ -1,0 +1,71 @@
+"""The microbenchmarks' figures, drawn from the recorded H100 run and from one that failed."""
+
+from dataclasses import asdict
+from itertools import combinations
+
+import matplotlib
+import pytest
+from matplotlib.text import Text
+from support import ROOT, fake_info
+from warplab.figures import micro
+from warplab.figures.catalog import FIGURES, drawn_from
+from warplab.figures.micro.apis import micro_apis
+from warplab.figures.style import RC_PARAMS
+from warplab.figures.summary import summarize
+from warplab.results.apis import pair_apis
+from warplab.results.records import Record, read_record
+from warplab.results.tables import build_tables
+
+
+@pytest.fixture(scope="module")
+def recorded():
+    def tables(api):
+        files = sorted((ROOT / f"results/published/h100-{api}/raw/micro").iterdir())
+        return build_tables("micro", f"h100-{api}", list(map(read_record, files)), recorded=True)
+
+    return {api: tables(api) for api in ("cuda", "opencl")}
+
+
+def drawn_texts(draw, *tables):
+    """Each text that is drawn, with its box. None may leave the page or overlap another."""
+    boxes, original = {}, Text.draw
+
+    def record(text, renderer):
+        if text.get_visible() and text.get_text():
+            boxes[text] = text.get_window_extent(renderer).padded(-1)
+        original(text, renderer)
+
+    with matplotlib.rc_context(RC_PARAMS), pytest.MonkeyPatch.context() as patch:
+        figure = draw(*tables)
+        figure.draw_without_rendering()
+        patch.setattr(Text, "draw", record)
+        figure.draw_without_rendering()
+    assert all(figure.bbox.contains(box.x0, box.y0) and figure.bbox.contains(box.x1, box.y1) for box in boxes.values())
+    assert [(a.get_text(), b.get_text()) for a, b in combinations(boxes, 2) if boxes[a].overlaps(boxes[b])] == []
+    return [text.get_text() for text in boxes]
+
+
+@pytest.mark.parametrize("name", FIGURES["micro"])
+def test_every_label_can_be_read(recorded, name):
+    texts = drawn_texts(getattr(micro, name), *(recorded["cuda"][table] for table in drawn_from(name)))
+    assert "NVIDIA H100 80GB HBM3, CUDA (recorded run)" in texts and len(texts) > 10
+
+
+def test_cuda_stands_beside_opencl(recorded):
+    pairs = pair_apis("h100-both", recorded["cuda"], recorded["opencl"])
+    row = pairs.set_index(["component", "quantity"]).sort_index().loc["DRAM", "latency"]
+    own = [tables["micro_model"].query("component == 'DRAM'")["value"].item() for tables in recorded.values()]
+    assert [*row[["cuda", "opencl", "opencl_over_cuda"]].to_numpy().ravel()] == [*own, own[1] / own[0]]
+    assert "DRAM: latency" in drawn_texts(micro_apis, pairs, *(tables["micro_latency"] for tables in recorded.values()))
+
+
+def test_a_run_in_which_everything_failed_is_drawn_and_reported(tmp_path):
+    failed = {"status": "failed", "reason": "crashed"}
+    provenance = {"device": asdict(fake_info())}
+    records = [Record("micro", "part", {name: [failed]}, [], provenance) for name in ("micro_model", "micro_latency")]
+    tables = build_tables("micro", "gpu", records, recorded=False)
+    for name in FIGURES["micro"]:
+        assert "not measured: the table says why" in drawn_texts(
+            getattr(micro, name), *map(tables.get, drawn_from(name))
+        )
+    assert "gpu: failed: micro_model of part: crashed" in summarize({tmp_path: tables})
