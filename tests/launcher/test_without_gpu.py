@@ -58,6 +58,22 @@ def test_a_number_that_would_be_garbage_is_refused():
     assert convert("T", 1.0, signature="Grid<int, 2>*, float").dtype == np.float32
 
 
+@pytest.mark.parametrize(
+    ("prelude", "options", "c_type"),
+    [
+        ("#define float double", [], "float"),
+        ("#ifdef WIDE\n#define float double\n#endif", ["-DWIDE"], "float"),
+        ("", ["-Dfloat=double", "-w"], "float"),
+        ("#ifndef REAL\n#define REAL float\n#endif", ["--define-macro=REAL=double"], "REAL"),
+        ("#ifndef REAL\n#define REAL float\n#endif", ["-D", "REAL=double"], "REAL"),
+        ('#include "settings.h"\n#ifndef REAL\n#define REAL float\n#endif', [], "REAL"),
+    ],
+)
+def test_a_double_is_not_narrowed_where_a_macro_may_have_widened_its_parameter(prelude, options, c_type):
+    code = f"{prelude}\n__global__ void k({c_type} x) {{}}"
+    assert number_conversions("k", None, code, options, [np.float64]) == {}
+
+
 def test_a_cuda_variant_is_assembled_unless_the_kernel_has_state(monkeypatch, tmp_path):
     def make(declaration):
         code = f"{declaration}\ntemplate <class T> __global__ void k(T *out, int n) {{ *out = table[out[1] > n]; }}"
@@ -75,3 +91,5 @@ def test_a_cuda_variant_is_assembled_unless_the_kernel_has_state(monkeypatch, tm
     for declaration in ("__constant__ float table[2] = {1, 2};", "__device__ float table[2];"):
         with pytest.raises(Refusal, match="uses the variable `table`"):
             make(declaration)
+    with pytest.raises(Refusal, match="uses the variable"):
+        make("__device__ float *own() { static float kept[2]; kept[0]++; return kept; }\n#define table own()")

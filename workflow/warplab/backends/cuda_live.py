@@ -82,7 +82,7 @@ class CudaKernel(LiveKernel):
             {len(call.args): int(call.options["shared_mem"])} if call.options.get("shared_mem") else {},
         )
 
-    def is_recording(self, call: RawCall) -> bool:
+    def is_off_limits(self, call: RawCall) -> bool:
         stream = _stream(call)
         return bool(stream.ptr and runtime.streamIsCapturing(stream.ptr))
 

@@ -67,22 +67,37 @@ def plain_type(c_type: str, code: str, options: list[str]) -> str:
         if "long" in words or "short" in words:
             words = sorted((word for word in words if word not in ("int", "signed")), key=lambda w: w != "unsigned")
         c_type = " ".join(words)
-        if set(words) <= _KEYWORDS:
+        # Only a macro can change a keyword, as in `-Dfloat=double`, and the search for one is slow.
+        if set(words) <= _KEYWORDS and not _given(c_type, options) and f"define {c_type} " not in code:
             break
         meanings = _definitions(c_type, code, options)
+        if len(meanings) > 1 and c_type in _KEYWORDS:
+            return ""
         if len(meanings) != 1:
             break
         c_type = meanings.pop()
     return c_type
 
 
+def _given(name: str, options: list[str]) -> set[str]:
+    """By `-D` or `--define-macro`, whose definition may be an option of its own."""
+    words = " ".join(options).replace("--define-macro=", "-D").replace("--define-macro", "-D").replace("-D", "-D ")
+    return {rest.partition(" -")[0].strip() for rest in " ".join(words.split()).split(f"-D {name}=")[1:]}
+
+
 def _definitions(name: str, code: str, options: list[str]) -> set[str]:
-    given = {option.partition("=")[2] for option in options if option.replace(" ", "").startswith(f"-D{name}=")}
+    meanings = _given(name, options)
     if not name.isidentifier() or not any(word in code for word in ("typedef", "using", "define")):
-        return given
-    found = re.findall(
+        return meanings
+    code = without_comments(code)
+    for found in re.finditer(
         r"\btypedef\s+([\w\s:*]+?)\s*\b(\w+)\s*;|\busing\s+(\w+)\s*=([^;]+);|#\s*define[ \t]+(\w+)[ \t]+([^\n]+)",
-        without_comments(code),
-    )
-    pairs = (pair for a, b, c, d, e, f in found for pair in ((b, a), (c, d), (e, f)))
-    return given | {meaning.strip() for alias, meaning in pairs if alias == name}
+        code,
+    ):
+        if name in found.group(2, 3, 5):
+            meanings.add((found[1] or found[4] or found[6]).strip())
+            is_conditional = code.count("#if", 0, found.start()) > code.count("#endif", 0, found.start())
+            if is_conditional and (name in _KEYWORDS or "#include" in code):
+                # It may be left out, and the name then means itself or what a header says.
+                meanings.add(name)
+    return meanings

@@ -70,6 +70,8 @@ class LiveKernel(ABC):
     key_names: Mapping[str, Any]
     pointer_types: ClassVar[tuple[type, ...]]
     local_types: ClassVar[tuple[type, ...]] = ()
+    # What a call raises instead of launching. Others, such as a signal handler's, may come after the launch.
+    launch_errors: ClassVar[tuple[type[Exception], ...]] = ()
 
     def __init__(self, kernel: Any, source: str | None) -> None:
         self.kernel = kernel
@@ -110,8 +112,8 @@ class LiveKernel(ABC):
     def layout(self, call: RawCall) -> Layout:
         """Raises Refusal if the call's memory cannot be copied."""
 
-    def is_recording(self, call: RawCall) -> bool:
-        """Whether the call goes into a graph, where nothing may be added to it."""
+    def is_off_limits(self, call: RawCall) -> bool:
+        """Whether the call can be neither timed nor tried, such as one that goes into a graph."""
         return False
 
     @abstractmethod

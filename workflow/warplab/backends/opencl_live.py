@@ -42,13 +42,14 @@ class OpenCLKernel(LiveKernel):
     # A sub-buffer starts on a boundary of at least 128 bytes.
     pointer_source = "owner{i}, traits{i} = getattr(a{i}, '_warplab_place', None) or place(a{i})"
     context_source = (
-        "queue.device if has_devices else None, block and tuple(block), "
+        "queue.device if has_devices else None, block, "
         "options.get('g_times_l') if options else None, not options or options.get('global_offset') is None"
     )
-    grid_source = "tuple(grid)"
+    grid_source = "grid"
     any_grid_source = "len(grid), not block or options.get('g_times_l') or not any(map(mod, grid, block))"
     pointer_types = (cl.Buffer, cl._cl.PooledBuffer)
     local_types = (cl.LocalMemory,)
+    launch_errors = (cl.Error, RuntimeError)
 
     def __init__(self, kernel: Any, source: str | None) -> None:
         super().__init__(kernel, source)
@@ -93,6 +94,15 @@ class OpenCLKernel(LiveKernel):
             _geometry(call),
             {index: arg.size for index, arg in enumerate(call.args) if isinstance(arg, cl.LocalMemory)},
         )
+
+    def is_off_limits(self, call: RawCall) -> bool:
+        """An empty launch proves nothing, and one that waits for the program would never end while that waits."""
+        events = call.options.get("wait_for")
+        is_held = isinstance(events, list | tuple) and any(
+            isinstance(event, cl.UserEvent) and not _has_ended(event) for event in events
+        )
+        has_options_by_position = len(call.args) > self.kernel.num_args
+        return is_held or has_options_by_position or 0 in call.grid
 
     def launch(self, kernel: Any, call: RawCall) -> Any:
         return kernel(call.queue, call.grid, call.block, *call.args, **call.options)
@@ -162,11 +172,14 @@ def _marker_before(call: RawCall) -> Any:
     return marker
 
 
+def _has_ended(event: Any) -> bool:
+    """An error ends a launch too, and reading its times then raises."""
+    return bool(event.command_execution_status <= cl.command_execution_status.COMPLETE)
+
+
 def _stopwatch(event: Any) -> Stopwatch:
     def elapsed_s() -> float | None:
-        # An error ends a launch too, and reading its times then raises.
-        has_ended = event.command_execution_status <= cl.command_execution_status.COMPLETE
-        return (event.profile.end - event.profile.start) / 1e9 if has_ended else None
+        return (event.profile.end - event.profile.start) / 1e9 if _has_ended(event) else None
 
     return elapsed_s
 
@@ -194,6 +207,8 @@ class _OpenCLCopies(Copies):
             args[index] = whole.get_sub_region(offset_bytes, whole.size - offset_bytes) if offset_bytes else whole
             self._views.append(args[index])
         self._last = kernel(self._queue, call.grid, call.block, *args, **{**call.options, "wait_for": None})
+        # A kernel keeps its arguments, and the program may launch it with them after the copies are gone.
+        kernel.set_args(*call.args)
         return _stopwatch(self._last)
 
     def close_queue(self) -> None:

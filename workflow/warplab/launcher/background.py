@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Collection
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -29,9 +30,11 @@ _PROMISED_ALIGNMENT = 16
 _EXIT_WAIT_S = 10
 
 # A thread that returns from a driver into an interpreter that is shutting down aborts the process. So exit waits for
-# the call in progress, and lets no other begin.
-_IN_DRIVER = threading.Lock()
-atexit.register(_IN_DRIVER.acquire, timeout=_EXIT_WAIT_S)
+# the call in progress, and lets no other thread begin one. The program's own exit handlers may still launch.
+_IN_DRIVER = threading.RLock()
+atexit.register(lambda: _IN_DRIVER.acquire(timeout=_EXIT_WAIT_S))
+# The thread that holds it does not exist in a forked process.
+os.register_at_fork(after_in_child=lambda: globals().update(_IN_DRIVER=threading.RLock()))
 
 
 class Attempt:
@@ -72,6 +75,10 @@ class Attempt:
                 self._status = work()
             except Exception as error:
                 self._status = ("generic", str(error) if isinstance(error, Refusal) else repr(error))
+            except BaseException:
+                # Ctrl-C. The program may go on, and the next launch then tries again.
+                self._status = ("compiled", "the trial was interrupted")
+                raise
 
         self._status = (state, reason)
         if self._always:
@@ -150,9 +157,18 @@ def _plain(value: Any) -> Any:
     return next(kind(value) for kind in kinds if isinstance(value, kind))
 
 
+def _import_folders() -> list[str]:
+    """Relative ones have moved if the working directory has, and warplab may have been found through one."""
+    folders = [folder for folder in sys.path if isinstance(folder, str) and Path(folder).is_absolute()]
+    own = str(Path(__file__).parents[2])
+    return folders if own in folders else [own, *folders]
+
+
 def _ask_compiler(request: Request) -> Variant:
-    """The compiler ends when its standard input is closed, as it is when this process ends."""
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path)), "OPENBLAS_NUM_THREADS": "1"}
+    """The compiler ends once it has replied, its standard input is closed, or this process has ended."""
+    if getattr(sys, "frozen", False):
+        raise Refusal("a frozen program has no interpreter for the compiler's process")
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(_import_folders()), "OPENBLAS_NUM_THREADS": "1"}
     command = [sys.executable, "-P", "-m", "warplab.launcher.serve"]
     pipe = subprocess.PIPE
     with subprocess.Popen(

@@ -20,6 +20,13 @@ def cache_folder() -> Path:
     return Path(os.environ.get("WARPLAB_CACHE_DIR") or shared).expanduser()
 
 
+def _entries() -> list[Path]:
+    try:
+        return list(cache_folder().glob(_ENTRIES))
+    except OSError:
+        return []
+
+
 def _seal(key: str, body: bytes) -> bytes:
     return hashlib.sha256(key.encode() + body).hexdigest().encode()
 
@@ -47,7 +54,7 @@ def write_entry(key: str, variant: Variant) -> None:
     with suppress(OSError), writing(cache_folder() / f"{key}.variant") as file:
         file.write(_seal(key, body) + b"\n" + body)
     entries = []
-    for path in cache_folder().glob(_ENTRIES):
+    for path in _entries():
         with suppress(OSError):
             status = path.stat()
             entries.append((status.st_mtime_ns, status.st_size, path))
@@ -60,7 +67,7 @@ def write_entry(key: str, variant: Variant) -> None:
 
 
 def clear() -> int:
-    paths = list(cache_folder().glob(_ENTRIES))
+    paths = _entries()
     for path in paths:
         try:
             path.unlink(missing_ok=True)

@@ -62,7 +62,7 @@ class Candidate:
 
     def look(self, call: RawCall) -> Any:
         """Takes the next step that is due, and makes the launch. A failed step only leaves the kernel generic."""
-        if self.next_look != math.inf and not self._live.is_recording(call):
+        if self.next_look != math.inf and not self._live.is_off_limits(call):
             self.next_look = self.launches + 1 + min(self.launches // 16, _MAX_LAUNCHES_UNSEEN)
             try:
                 self._step(call)

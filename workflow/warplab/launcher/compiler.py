@@ -25,7 +25,7 @@ _COMPUTED_INCLUDE = re.compile(r"^[ \t]*#[ \t]*include[ \t]+\w", re.MULTILINE)
 
 
 def make_variant(request: Request) -> Variant:
-    os.chdir(request.folder)
+    os.chdir(request.folder if Path(request.folder).is_dir() else os.sep)
     geometry = Geometry.of(*(request.geometry or ([1], [1])))
     info = find_device(request.api, request.device, geometry if request.geometry else None, not request.binds_grid)
     suffix = ".cu" if request.api == "cuda" else ".cl"

@@ -21,11 +21,18 @@ def wrap(kernel: Any, source: str | None, bind: Any, unbound: Any, always: bool)
     return _awake(launcher, bind, unbound, always) if always or bind != () or unbound != () else launcher
 
 
+def _working_directory() -> str:
+    try:
+        return os.getcwd()  # noqa: PTH109
+    except FileNotFoundError:
+        return os.sep
+
+
 class Dormant(StandIn):
     def __init__(self, kernel: Any, source: str | None) -> None:
         self._kernel, self._source = kernel, source
         # When the headers were those of the generic kernel, and where relative paths to them start.
-        self._wrapped_at, self._folder = time.time(), os.getcwd()  # noqa: PTH109
+        self._wrapped_at, self._folder = time.time(), _working_directory()
         self._lock = threading.RLock()
         # In a list, which is quicker to change than an attribute of a StandIn.
         self._launches = [0]

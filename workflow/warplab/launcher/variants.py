@@ -25,6 +25,9 @@ from warplab.workload.includes import with_includes
 from warplab.workload.model import Argument, LocalMemory, Pointer, Scalar
 from warplab.workload.textfile import read_text
 
+# OpenCL's editor does not list those inside functions.
+_STATIC_VARIABLE = re.compile(r"\bstatic\b[\w\s*]*\w\s*(?=[;=,\[])")
+
 
 def build_variant(request: Request, call: Call, folder: Path, keys: dict[str, Any]) -> Variant:
     """`folder` and `keys` are as `copy_sources` left and returned them."""
@@ -40,7 +43,7 @@ def build_variant(request: Request, call: Call, folder: Path, keys: dict[str, An
     names = parameter_names(call, parameters)
     args = [_argument(name, parameter, *arg) for name, parameter, arg in zip(names, parameters, given, strict=True)]
     text = without_comments("\n".join(map(read_text, with_includes(source))))
-    _check_stays_in_its_buffers(editor, args, kernel.code, text)
+    _check_stays_in_its_buffers(editor, args, kernel.code, text, call.device.api)
 
     shared = [LocalMemory("shared", nbytes) for _, nbytes in request.args[len(given) :]]
     launches = [Launch(kernel, call.geometry, (*args, *shared))]
@@ -106,12 +109,16 @@ def _float_type(parameter: Parameter) -> tuple[str, float] | None:
     return (dtype.name, default_rtol(dtype)) if dtype is not None and dtype.kind == "f" else None
 
 
-def _check_stays_in_its_buffers(editor: Editor, args: list[Argument], code: str, text: str) -> None:
+def _check_stays_in_its_buffers(editor: Editor, args: list[Argument], code: str, text: str, api: str) -> None:
     """A trial on copies of the buffers would repeat whatever else the kernel does."""
     if reason := editor.memory_use([i for i, arg in enumerate(args) if isinstance(arg, Pointer)]).untracked:
         raise Refusal(f"{reason}, so a trial on copies could touch the program's own memory")
     if re.search(r"\bv?printf\s*[(,]", without_comments(code)) or re.search(r"\bprintf\s*\(", text):
         raise Refusal("the kernel's source calls printf, which a trial would repeat")
+    for declaration in _STATIC_VARIABLE.findall(text) if api == "opencl" else []:
+        if not re.search(r"\b(const|(__)?constant)\b[^*]*$", declaration):
+            name = re.findall(r"\w+", declaration)[-1]
+            raise Refusal(f"the source has the variable `{name}`, of which a variant would have its own")
     for variable in editor.variables():
         name = re.escape(variable.label.rpartition("::")[2])
         is_fixed = variable.has_initializer and re.search(rf"\bconst(expr)?\b[\w\s:]*\b{name}\s*[\[=]", text)

@@ -67,12 +67,14 @@ class Launcher(StandIn):
         self._candidates: list[Candidate] = []
         self._surplus = Candidate(self._shared, {}, {})
         self._surplus.settle("generic", f"more than {_MAX_WATCHED} kinds of launch were seen")
+        self._unreadable = Candidate(self._shared, {}, {})
+        self._unreadable.settle("generic", "the sizes are not plain numbers")
         self._lock = dormant._lock
 
     def explain(self) -> list[dict[str, Any]]:
         """What became of each kind of launch, and why."""
         with self._lock:
-            candidates = [self._early, *self._candidates, self._surplus]
+            candidates = [self._early, *self._candidates, self._surplus, self._unreadable]
             return [candidate.explain() for candidate in candidates if candidate.launches]
 
     def _positions(self, key: str, arguments: Arguments) -> set[int]:
@@ -146,17 +148,25 @@ class CudaLauncher(Launcher):
 class OpenCLLauncher(Launcher):
     def __call__(self, queue: Any, global_size: Any, local_size: Any, *args: Any, **options: Any) -> Any:
         read, candidates = self._lookup
-        candidate = candidates.get(read(queue, global_size, local_size, args, options)[0])
-        if candidate is None:
-            candidate, _ = self._find(RawCall(queue, global_size, local_size, args, options))
+        try:
+            # PyOpenCL takes any iterable, such as an array or one that can be read only once.
+            global_size = tuple(global_size)
+            if local_size is not None:
+                local_size = tuple(local_size)
+            candidate = candidates.get(read(queue, global_size, local_size, args, options)[0])
+            if candidate is None:
+                candidate, _ = self._find(RawCall(queue, global_size, local_size, args, options))
+        except (TypeError, ZeroDivisionError):
+            # These sizes make no key. Whether they make a launch is for PyOpenCL to say.
+            candidate = self._unreadable
         # An OpenCL kernel holds its arguments between setting them and the launch.
         with self._lock:
             candidate.launches += 1
-            if candidate.launches >= candidate.next_look:
-                return candidate.look(RawCall(queue, global_size, local_size, args, options))
             try:
+                if candidate.launches >= candidate.next_look:
+                    return candidate.look(RawCall(queue, global_size, local_size, args, options))
                 return candidate.kernel(queue, global_size, local_size, *args, **options)
-            except Exception:
+            except self._live.launch_errors:
                 # Nothing was queued. The user's kernel may have been told to convert numbers in a way of its own.
                 if candidate.kernel is self._kernel:
                     raise
