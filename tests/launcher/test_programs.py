@@ -78,7 +78,9 @@ def test_a_static_variable_in_a_function_keeps_the_kernel_generic(host, out):
     code = """static __constant int steps[] = {1, 2};
     static int step(int i) { return steps[i]; }
     KERNEL k(GLOBAL int *out) { static GLOBAL int calls = 0; calls += step(out[2]); if (out[1]++) out[0] = calls; }"""
-    kernel = warplab.specialize(host.build(code, "-cl-std=CL2.0"), always=True)
+    # Older PoCL has such variables in OpenCL C 2.0 only, which newer PoCL refuses.
+    version = "3.0" if "OpenCL 3.0 PoCL 3." not in host.queue.device.platform.version else "2.0"
+    kernel = warplab.specialize(host.build(code, f"-cl-std=CL{version}"), always=True)
     host.launch(kernel, 1, 1, out)
     assert "the variable `calls`" in kernel.explain()[0]["reason"]
 
