@@ -105,6 +105,22 @@ def test_each_transformation_shows_in_the_code_only_if_it_is_on(tmp_path):
         assert shows(everything) and not shows(specialized(path, **{name: False})[1]), name
 
 
+@pytest.mark.parametrize(
+    ("before", "bound"), [("\n#ifndef M\n#define M 4\n#endif\n", "M"), ("{ int n = 4; }", "n"), ("grow(n);", "n")]
+)
+def test_a_loop_that_is_longer_than_it_looks_is_not_unrolled_whole(tmp_path, before, bound):
+    loop = f"for (int i = 0; i < {bound}; i++) *out = *out * 3 + a[i];"
+    code = f"__device__ void grow(unsigned &n) {{ n *= 9; }}\n__global__ void k({PLAIN}) {{ {before} {loop} }}"
+    args = [*ARGS[:2], scalar("n", "uint32", 32 if "grow" in before else 288)]
+    after = specialized(write_workload(tmp_path, code, "cuda", args=args, defines={"M": 288}))[1]
+    assert 4 <= after.count("mad.lo") <= 32
+
+
+def test_a_parameter_with_no_name_is_left_alone(tmp_path):
+    code = "typedef unsigned Size; __global__ void k(const unsigned *a, unsigned *out, const Size) { *out = *a; }"
+    assert not specialized(write_workload(tmp_path, code, "cuda", args=ARGS))[2]
+
+
 def test_a_variable_that_the_constants_make_unused_is_kept(tmp_path):
     code = f"static __device__ unsigned calls; __global__ void k({PLAIN}) {{ if (n != 7) *out = calls++; }}"
     device, _, launch = load_cuda(write_workload(tmp_path, code, "cuda", args=ARGS))

@@ -36,6 +36,7 @@ class Hint(NamedTuple):
     is_exact: bool = False
     replaces_pragma: bool = False
     counts_by_one: bool = False
+    starts_at_constant: bool = False
 
 
 class Budget(NamedTuple):
@@ -142,7 +143,10 @@ class LoopPlanner:
             )
         else:
             hint = self._hint(fewest, most, code.tokens) if self._takes_pragma(first) else None
-        hint = hint and hint._replace(counts_by_one="++" in words[header[-1].start : header[-1].stop])
+        if hint:
+            start = self._value(range(find(words, ("=", ";"), header[0].start) + 1, header[0].stop), known)
+            counts_by_one = "++" in words[header[-1].start : header[-1].stop]
+            hint = hint._replace(counts_by_one=counts_by_one, starts_at_constant=start.constant is not None)
         # A helper's loop has one pragma for all its callers.
         self._hints[first] = hint if self._hints.get(first, hint) == hint else None
         if before.startswith("#") and before.split()[-1] == "unroll" and math.isfinite(most):

@@ -11,21 +11,24 @@ from warplab.rewrite.facts import MemoryUse
 _COMMUNICATION = {
     "barriers": r"(\w+_)?barrier",
     "fences": r"\w*mem_fence|atomic_work_item_fence",
-    "atomics": r"atom(ic)?_\w+",
+    "atomics": r"(__|__c11_|__opencl_)?atom(ic)?_\w+",
     "volatile accesses": r"volatile|__volatile__",
     "work-group functions": r"\w*(work|sub)_group_(?!size)\w+|get_num_sub_groups|wait_group_events",
 }
 _OPAQUE = re.compile(r"asm|__asm|__asm__|enqueue_kernel|\w+_pipe|__builtin_astype")
 _CASTS = (CursorKind.CSTYLE_CAST_EXPR, CursorKind.UNEXPOSED_EXPR)
-_ARRAYS = (TypeKind.CONSTANTARRAY, TypeKind.INCOMPLETEARRAY)
+_VARIABLES = (CursorKind.VAR_DECL, CursorKind.PARM_DECL, CursorKind.MEMBER_REF_EXPR)
+ARRAYS = (TypeKind.CONSTANTARRAY, TypeKind.INCOMPLETEARRAY)
 _LOADED = "the kernel uses a pointer that it loads from memory or computes"
 
 
 def memory_use(program: Program, pointers: Collection[int]) -> MemoryUse:
-    words = {
-        program.document.words[i] for function in program.definitions for i in range(function.first, function.last)
-    }
     paths = [path for function in program.definitions for path in _paths((function.cursor,))]
+    text = program.document.words
+    # A variable may be called `barrier` or `atom_type`.
+    variables = {path[-1].spelling for path in paths if path[-1].kind in _VARIABLES}
+    tokens = (i for function in program.definitions for i in range(function.first, function.last))
+    words = {text[i] for i in tokens if text[i] not in variables or text[i + 1] == "("}
     # A typedef may hide these.
     types = {word for path in paths for word in re.findall(r"\w+", path[-1].type.get_canonical().spelling)}
     used = words | types
@@ -59,7 +62,7 @@ def _paths(path: tuple[Cursor, ...]) -> Iterator[tuple[Cursor, ...]]:
 def _target(c_type: Type) -> str | None:
     """What a pointer or array points to, if that may be in a buffer. libclang shows `float a[]` as an array."""
     c_type = c_type.get_canonical()
-    if c_type.kind != TypeKind.POINTER and c_type.kind not in _ARRAYS:
+    if c_type.kind != TypeKind.POINTER and c_type.kind not in ARRAYS:
         return None
     spelling: str = (c_type.get_pointee() if c_type.kind == TypeKind.POINTER else c_type).spelling
     own = spelling.rpartition("*")[2]
@@ -86,7 +89,7 @@ def _makes_pointer(program: Program, path: tuple[Cursor, ...]) -> bool:
     if cursor.kind in _CASTS:
         operand = [*cursor.get_children()][-1:]
         is_null = bool(operand) and operand[0].kind == CursorKind.INTEGER_LITERAL
-        return not is_null and not any(o.type.get_canonical().kind in (TypeKind.POINTER, *_ARRAYS) for o in operand)
+        return not is_null and not any(o.type.get_canonical().kind in (TypeKind.POINTER, *ARRAYS) for o in operand)
     return cursor.kind in (CursorKind.ARRAY_SUBSCRIPT_EXPR, CursorKind.MEMBER_REF_EXPR)
 
 
@@ -104,4 +107,6 @@ def _only_loads(path: tuple[Cursor, ...]) -> bool:
     """Whether this use of a pointer is `pointer[i]`, which libclang wraps once more where it takes the value."""
     kinds = [cursor.kind for cursor in path[:-1]]
     wanted = [CursorKind.UNEXPOSED_EXPR, CursorKind.ARRAY_SUBSCRIPT_EXPR, CursorKind.UNEXPOSED_EXPR]
-    return kinds == wanted and path[1].type.get_canonical().kind not in _ARRAYS
+    # A vector's lane, `pointer[i].x`, is wrapped alike but ends later, and may be assigned to.
+    is_value = kinds == wanted and path[0].extent == path[1].extent
+    return is_value and path[1].type.get_canonical().kind not in ARRAYS

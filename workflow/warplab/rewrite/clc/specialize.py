@@ -5,11 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from clang.cindex import CursorKind
+from clang.cindex import Cursor, CursorKind
 
 from warplab.backends.templates import load_template
 from warplab.rewrite.base import Parameter
 from warplab.rewrite.clc import ids
+from warplab.rewrite.clc.accesses import ARRAYS
 from warplab.rewrite.clc.program import Function, Program
 from warplab.rewrite.facts import MAX_COPIED_BYTES, Applied, Coarsening, Facts
 from warplab.rewrite.loops import Hint, LoopPlanner, Routine
@@ -35,7 +36,7 @@ def specialize(program: Program, parameters: Sequence[Parameter], facts: Facts, 
     cursors = list(entry.cursor.get_arguments())
     named = {index: program.index_at(cursor.location) for index, cursor in enumerate(cursors) if cursor.spelling}
     # An array parameter is a pointer, but a variable that is declared alike is not.
-    places = {index: place for index, place in named.items() if "[" not in parameters[index].declaration}
+    places = {index: place for index, place in named.items() if not _is_array(cursors[index], parameters[index])}
     facts = replace(
         facts,
         values={i: value for i, value in facts.values.items() if i in places and len(value.data) <= MAX_COPIED_BYTES},
@@ -67,6 +68,11 @@ def specialize(program: Program, parameters: Sequence[Parameter], facts: Facts, 
     for index, hint in hints.items():
         _unroll(program, index, hint)
     return Applied(facts, list(hints.values()), None)
+
+
+def _is_array(cursor: Cursor, parameter: Parameter) -> bool:
+    """A typedef may hide the brackets."""
+    return "[" in parameter.declaration or cursor.type.get_canonical().kind in ARRAYS
 
 
 def _edit_parameter(program: Program, index: int, place: int, parameter: Parameter, facts: Facts) -> None:

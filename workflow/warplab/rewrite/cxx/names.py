@@ -28,7 +28,9 @@ def macro_tokens(text: Text) -> dict[str, int]:
 def named_numbers(text: Text, source: Source, kernel: Definition) -> dict[str, Range]:
     """Macros, `const` integers outside functions, and the kernel's template arguments."""
     spelled = [(name, _words(value)) for name, value in source.defines]
-    spelled += [*_declared(text), *_template_arguments(text, source.kernel, kernel)]
+    # The source's own value for such a macro is a default, under `#ifndef`.
+    spelled += [(name, value) for name, value in _declared(text) if name not in dict(source.defines)]
+    spelled += _template_arguments(text, source.kernel, kernel)
     numbers: dict[str, Range] = {}
     # A macro may use one that is defined after it.
     for name, value in spelled * 2:

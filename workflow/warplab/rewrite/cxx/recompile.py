@@ -59,7 +59,9 @@ def recompile(kernel: Kernel, parameters: int, facts: Facts, architecture: str) 
     for index, hint in hints.items():
         if hint.replaces_pragma:
             text.replace(index - 1, "")
-        text.insert_before(index, '_Pragma("unroll")' if hint.is_whole else f'_Pragma("unroll {hint.copies}")')
+        # The count bounds the code where the estimate is wrong. It makes poorer code of a loop that starts at an id.
+        is_bare = hint.is_whole and not (hint.is_exact and hint.starts_at_constant)
+        text.insert_before(index, '_Pragma("unroll")' if is_bare else f'_Pragma("unroll {hint.copies}")')
     compiled = _compile(kernel, text.edited(), architecture)
     if facts.coarsening:
         _refuse_real_ids(compiled, "xyz"[facts.coarsening.axis])

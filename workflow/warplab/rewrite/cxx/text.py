@@ -100,6 +100,8 @@ class Text:
         words = self.words[parameter.start : parameter.stop]
         words = words[: words.index("=")] if "=" in words else words
         is_plain = len(words) > 1 and words[-1].isidentifier() and words[-1] not in _NOT_NAMES and words[-2] != "::"
+        # In `const Size`, the last word is the type.
+        is_plain &= not {"const", "volatile", "struct", "enum"}.issuperset(words[:-1])
         is_plain &= not {"&", "&&", "__grid_constant__"}.intersection(words)
         return parameter.start + len(words) - 1 if is_plain else None
 

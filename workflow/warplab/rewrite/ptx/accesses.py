@@ -26,7 +26,7 @@ _COMMUNICATION = {
     "barriers": {"bar", "barrier", "mbarrier", "griddepcontrol"},
     "fences": {"membar", "fence"},
     "atomics": {"atom", "red", "sured", "relaxed", "acquire", "release"},
-    "volatile accesses": {"volatile", "mmio"},
+    "volatile accesses": {"volatile", "mmio", "cv"},
     "warp functions": {"shfl", "vote", "match", "redux", "activemask", "elect", "mma", "wmma", "wgmma", "movmatrix"},
 }
 _PLAIN_LOAD = re.compile(r"ld\.global(?:\.nc)?((?:\.v\d)?\.[busf]\d+)")
@@ -35,20 +35,24 @@ _PLACES = re.compile(r"%(n?warpid|lane\w+|n?smid|\w*cluster\w*|gridid|envreg\d+)
 
 
 class PointerFlow:
-    """It takes no notice of the order of instructions, so a register has every origin that it ever gets."""
+    """It takes no notice of the order of instructions, so a register has every origin that it ever gets.
 
-    def __init__(self, program: Program, pointers: Collection[int]) -> None:
+    `numbers` are the parameters that the source declares as numbers. Any other may hold a pointer.
+    """
+
+    def __init__(self, program: Program, pointers: Collection[int], numbers: Collection[int]) -> None:
         self._functions = {function.name: function for function in program.module.functions}
         declarations = [
             *program.module.items,
             *(s for function in self._functions.values() for s in function.body or []),
         ]
         variables = [d for d in declarations if isinstance(d, Directive) and not d.has(".reg", ".param")]
+        self._has_clusters = any("cluster" in attribute.name for attribute in program.entry.attributes)
         self._variables = {name for variable in variables for name in variable.declared_names}
         self._origins: dict[_Place, _Origins] = defaultdict(frozenset)
         for index, param in enumerate(program.entry.params):
             self._origins[program.entry.name, param.declared_names[0]] = frozenset(
-                [index if index in pointers else _LOADED]
+                [index if index in pointers else _NUMBER if index in numbers else _LOADED]
             )
         self._opaque_call: str | None = None
         self._code = [(name, i) for name, function in self._functions.items() for i in self._with_calls_as_moves(name)]
@@ -69,6 +73,8 @@ class PointerFlow:
         communication = next((name for name, own in _COMMUNICATION.items() if own & words), None)
         tokens = (symbol_of(token) for _, instruction in self._code for token in instruction.tokens)
         placement = "shared memory" if "shared" in words else next(filter(_PLACES.fullmatch, tokens), None)
+        # Unlike a return, `exit` would end the work of every thread that one thread stands for.
+        placement = placement or ("`exit`" if "exit" in words else "clusters" if self._has_clusters else None)
         return MemoryUse(frozenset(i for i in written if isinstance(i, int)), communication, untracked, placement)
 
     def mark_read_only(self, parameters: Collection[int]) -> set[Instruction]:
@@ -143,6 +149,9 @@ class PointerFlow:
             origins = every if is_wide else (every - {_LOADED}) | {_NUMBER}
         elif any(operand[0] == "[" for operand in operands):
             origins = frozenset([_LOADED if is_wide else _NUMBER])
+        elif instruction.operation == "sub" and _NUMBER not in sources[1] and sources[1] - {_LOADED}:
+            # The distance between two pointers.
+            origins = every | {_NUMBER}
         elif instruction.operation in _OFFSETS:
             origins = every if all(_NUMBER in source for source in sources) else every - {_NUMBER}
         elif instruction.operation == "mad":

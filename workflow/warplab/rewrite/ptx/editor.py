@@ -41,7 +41,11 @@ class PtxEditor(Editor):
         return module_variables(self._program)
 
     def memory_use(self, pointers: Collection[int]) -> MemoryUse:
-        return PointerFlow(self._program, pointers).memory_use()
+        return self._flow(pointers).memory_use()
+
+    def _flow(self, pointers: Collection[int]) -> PointerFlow:
+        numbers = [index for index, parameter in enumerate(self.parameters()) if parameter.kind == "scalar"]
+        return PointerFlow(self._program, pointers, numbers)
 
     def operations(self) -> int:
         return sum(len(function.instructions) for function in self._program.module.functions)
@@ -57,7 +61,7 @@ class PtxEditor(Editor):
         entry = self._program.entry
         # The compiler does not mark these loads itself once it has been told of an alignment.
         if facts.read_only:
-            loads = PointerFlow(self._program, facts.read_only).mark_read_only(facts.read_only)
+            loads = self._flow(facts.read_only).mark_read_only(facts.read_only)
             if facts.unrolling:
                 load_ahead(entry, loads)
         for index, value in facts.values.items():
