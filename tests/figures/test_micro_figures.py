@@ -53,7 +53,7 @@ def test_every_label_can_be_read(recorded, name):
 
 def test_cuda_stands_beside_opencl(recorded):
     pairs = pair_apis("h100-both", recorded["cuda"], recorded["opencl"])
-    row = pairs.set_index(["component", "quantity"]).sort_index().loc["DRAM", "latency"]
+    row = pairs.query("component == 'DRAM'")
     own = [tables["micro_model"].query("component == 'DRAM'")["value"].item() for tables in recorded.values()]
     assert [*row[["cuda", "opencl", "opencl_over_cuda"]].to_numpy().ravel()] == [*own, own[1] / own[0]]
     assert "DRAM: latency" in drawn_texts(micro_apis, pairs, *(tables["micro_latency"] for tables in recorded.values()))

@@ -42,6 +42,15 @@ def test_a_changed_header_is_compiled_again_and_a_damaged_entry_rebuilt(host, ca
     assert warplab.clear_cache() == 2 and [path.name for path in cache.iterdir()] == ["notes.variant"]
 
 
+def test_a_header_that_a_macro_names_leaves_the_kernel_generic(host, cache, tmp_path):
+    (tmp_path / "value.h").write_text("#define VALUE 3\n")
+    (tmp_path / "outer.h").write_text(f'#define NAME "{tmp_path / "value.h"}"\n#include NAME\n')
+    plain = host.build('#include "outer.h"\nKERNEL k(GLOBAL int *out) { *out += VALUE; }', f"-I{tmp_path}")
+    kernel, out = warplab.specialize(plain, always=True), host.upload(np.zeros(1, np.int32))
+    host.launch(kernel, 1, 1, out)
+    assert host.read(out, np.int32)[0] == 3 and "a macro names an included file" in kernel.explain()[0]["reason"]
+
+
 def test_the_key_holds_everything_that_shapes_the_code(tmp_path, monkeypatch):
     def key(info=None, options=(), **changes):
         return compiler.cache_key(request._replace(**changes), info or fake_info(), tmp_path, {"options": options})

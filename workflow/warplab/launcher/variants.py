@@ -27,12 +27,16 @@ from warplab.workload.textfile import read_text
 
 # OpenCL's editor does not list those inside functions.
 _STATIC_VARIABLE = re.compile(r"\bstatic\b[\w\s*]*\w\s*(?=[;=,\[])")
+_COMPUTED_INCLUDE = re.compile(r"^[ \t]*#[ \t]*include[ \t]+\w", re.MULTILINE)
 
 
 def build_variant(request: Request, call: Call, folder: Path, keys: dict[str, Any]) -> Variant:
     """`folder` and `keys` are as `copy_sources` left and returned them."""
     (folder / "workload.yaml").write_text(yaml.safe_dump(keys | {"grid": [1], "block": [1]}), encoding="utf-8")
     source = replace(WorkloadFile(folder / "workload.yaml").source(call.device.api), kernel=call.kernel)
+    text = without_comments("\n".join(map(read_text, with_includes(source))))
+    if _COMPUTED_INCLUDE.search(text):
+        raise Refusal("a macro names an included file, so the cache would not notice a change to it")
     device = open_compiler(call.device)
     kernel = device.compile(source)
     editor = open_editor(kernel, device)
@@ -42,7 +46,6 @@ def build_variant(request: Request, call: Call, folder: Path, keys: dict[str, An
         raise Refusal(f"{call.kernel} takes {len(parameters)} arguments, but was called with {len(given)}")
     names = parameter_names(call, parameters)
     args = [_argument(name, parameter, *arg) for name, parameter, arg in zip(names, parameters, given, strict=True)]
-    text = without_comments("\n".join(map(read_text, with_includes(source))))
     _check_stays_in_its_buffers(editor, args, kernel.code, text, call.device.api)
 
     shared = [LocalMemory("shared", nbytes) for _, nbytes in request.args[len(given) :]]
