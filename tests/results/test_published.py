@@ -5,6 +5,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 from support import ROOT
+from warplab.figures.micro.model import Model
 from warplab.results.records import read_record
 from warplab.results.tables import build_tables
 
@@ -34,6 +35,10 @@ def test_the_readmes_figures_follow_from_the_raw_samples(api):
     own = medians("run").eval("original / twin")
     assert readme_row("A kernel timed")[api] == f"{own.min():.3f} to {own.max():.3f}"
     assert readme_row("Slowdown")[api] == mean(medians("trace").eval("counts / original"))
+    ranked = tables(api, "specialize")["specialize"].query("variant != 'with coarsening'").dropna(subset="rank")
+    winners = ranked.sort_values("rank").drop_duplicates("workload")[["workload", "variant"]].to_numpy()
+    times = medians("specialize")
+    assert readme_row("The same without")[api] == mean([times.at[n, "original"] / times.at[n, v] for n, v in winners])
     for label, experiment in (("Speedup from", "specialize"), ("Speedup of", "fuse")):
         times, best = medians(experiment), tables(api, experiment)[experiment].query("best")
         winners = best.pivot(index="workload", columns="role", values="variant")
@@ -41,7 +46,30 @@ def test_the_readmes_figures_follow_from_the_raw_samples(api):
         assert readme_row(label)[api] == mean(ratios)
 
 
+@pytest.mark.parametrize(("api", "column"), [("cuda", 2), ("opencl", 3)])
+def test_the_docs_device_model_is_the_recorded_one(api, column):
+    model = Model(tables(api, "micro")["micro_model"])
+    text = (ROOT / "docs/micro.md").read_text().partition("| Component |")[2].partition("\n\n")[0]
+    rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in text.splitlines()[2:]]
+    for row in rows:
+        values = [model.text(row[0], quantity) for quantity in row[1].split(", ")]
+        assert row[column] == ("; ".join(values) if any(values) else "skipped")
+    assert len(rows) > 10
+
+
+@pytest.mark.parametrize("api", ["cuda", "opencl"])
+def test_every_recorded_loop_was_checked_and_every_inferred_value_has_its_curve(api):
+    micro = tables(api, "micro")
+    assert set(zip(micro["micro_code"]["form"], micro["micro_code"]["status"], strict=True)) == {
+        ("PTX", "ok"),
+        ("SASS", "ok"),
+    }
+    values = micro["micro_model"].dropna(subset="value")
+    assert ((values["value_low"] <= values["value"]) & (values["value"] <= values["value_high"])).all()
+    assert set(values.loc[values["unit"] == "B", "curve"]) <= set(micro["micro_curves"]["curve"])
+
+
 def test_no_two_jobs_held_the_gpu_at_once():
     held = sorted(read_record(path).provenance["device_held"] for path in PUBLISHED.glob("h100-*/raw/*/*.json"))
-    assert len(held) == 214
+    assert len(held) == 248
     assert all(earlier[1] <= later[0] for earlier, later in pairwise(held))

@@ -41,7 +41,11 @@ def micro_latency(table: pd.DataFrame, model_table: pd.DataFrame) -> Figure:
         latency, capacity = model.value(name, "latency"), model.value(name, "capacity")
         assert latency is not None
         end = (capacity or sizes.max(), latency)
-        axes.annotate(name, end, (-3 if capacity else 0, 3), textcoords="offset points", ha="right", va="bottom")
+        # A CPU's capacity is halfway up its ramp, so the ring is to the right of the curve.
+        if capacity and rows["device_kind"].iloc[0] == "CPU":
+            axes.annotate(name, end, (5, 0), textcoords="offset points", va="center")
+        else:
+            axes.annotate(name, end, (-3 if capacity else 0, 3), textcoords="offset points", ha="right", va="bottom")
         if capacity:
             axes.plot(*end, "o", markersize=5, markerfacecolor="none", markeredgecolor=COLOURS[1])
         lines.append(f"{name}: " + ", ".join(filter(None, (model.text(name, "capacity"), model.text(name, "latency")))))
