@@ -1,6 +1,8 @@
 """Imports point one way, and only the backends touch a driver's library."""
 
 import ast
+import subprocess
+import sys
 
 from support import ROOT
 
@@ -28,3 +30,8 @@ def test_only_the_backends_import_a_driver():
     assert {source[0] for source, target in imports() if target[0] in ("cupy", "pyopencl", "cuda", "pynvml")} == {
         "backends"
     }
+
+
+def test_a_job_starts_without_the_libraries_that_are_slow_to_import():
+    code = "import sys, warplab.study.job; print({'ml_dtypes', 'pandas', 'scipy', 'matplotlib'} & sys.modules.keys())"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "set()\n"

@@ -18,7 +18,7 @@ from warplab.recording.sources import copy_sources
 from warplab.results.files import write_arrays
 from warplab.rewrite.base import Parameter
 from warplab.rewrite.editors import open_editor
-from warplab.workload.dtypes import BFLOAT16, DTYPES
+from warplab.workload.dtypes import NUMPY_NAMES, is_bfloat16
 from warplab.workload.file import WorkloadFile
 from warplab.workload.model import Array, LocalMemory
 
@@ -82,7 +82,7 @@ class Recording:
         self._stored[allocation] = (name, dtype, shape, hashlib.sha256(data.data).digest())
         file = re.sub(r"\W", "_", name) + ".npy"
         np.save(self._folder / file, _storable(data, dtype, shape))
-        return {"name": name, "file": file} | ({"dtype": "bfloat16"} if dtype == BFLOAT16 else {})
+        return {"name": name, "file": file} | ({"dtype": "bfloat16"} if is_bfloat16(dtype) else {})
 
     def _value(self, name: str, arg: CallArgument, parameter: Parameter) -> Entry:
         if isinstance(arg, LocalMemory):
@@ -95,11 +95,11 @@ class Recording:
         # The kernel reads as many bytes as its parameter has.
         data = data[: parameter.nbytes].ljust(parameter.nbytes or 0, b"\0")
         values = np.frombuffer(data, parameter.dtype or _BYTE)
-        if parameter.kind == "scalar" and values.dtype.name in DTYPES and values[0] == values[0]:
+        if parameter.kind == "scalar" and values.dtype.name in NUMPY_NAMES and values[0] == values[0]:
             return {"name": name, "dtype": values.dtype.name, "value": values[0].item()}
         np.save(self._folder / f"{name}.npy", _storable(values, values.dtype, values.shape))
         return {"name": name, "file": f"{name}.npy", "by_value": True} | (
-            {"dtype": "bfloat16"} if values.dtype == BFLOAT16 else {}
+            {"dtype": "bfloat16"} if is_bfloat16(values.dtype) else {}
         )
 
     def finish(self) -> Path:
@@ -132,7 +132,7 @@ def _as_passed(number: Any, parameter: Parameter) -> bytes:
 
 
 def _storable(data: np.ndarray, dtype: np.dtype, shape: tuple[int, ...]) -> np.ndarray:
-    return data.view(np.uint16 if dtype == BFLOAT16 else dtype).reshape(shape)
+    return data.view(np.uint16 if is_bfloat16(dtype) else dtype).reshape(shape)
 
 
 def parameter_names(call: Call, parameters: list[Parameter]) -> list[str]:

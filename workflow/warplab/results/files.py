@@ -10,7 +10,7 @@ from typing import BinaryIO
 import numpy as np
 
 from warplab.workload.arrays import converted
-from warplab.workload.dtypes import BFLOAT16, fields_of
+from warplab.workload.dtypes import fields_of, is_bfloat16
 from warplab.workload.model import Array
 
 
@@ -54,6 +54,6 @@ def write_arrays(path: Path, arrays: Mapping[str, Array]) -> None:
 
 
 def _storable(dtype: np.dtype) -> np.dtype:
-    if dtype.names is None or all(field.dtype != BFLOAT16 for _, field in fields_of(np.zeros(0, dtype))):
-        return np.dtype(np.float32) if dtype == BFLOAT16 else dtype
+    if dtype.names is None or all(not is_bfloat16(field.dtype) for _, field in fields_of(np.zeros(0, dtype))):
+        return np.dtype(np.float32) if is_bfloat16(dtype) else dtype
     return np.dtype([(name, _storable(dtype[name].base), dtype[name].shape) for name in dtype.names])

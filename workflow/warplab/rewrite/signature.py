@@ -8,7 +8,7 @@ import numpy as np
 from warplab.errors import BadKey
 from warplab.rewrite.base import Parameter
 from warplab.workload.arrays import describe
-from warplab.workload.dtypes import DTYPES, fields_of, is_float
+from warplab.workload.dtypes import NUMPY_NAMES, dtype_named, fields_of, is_float
 from warplab.workload.model import Argument, Array, Image, LocalMemory, Pointer, Sampler, Scalar
 
 _QUALIFIER = re.compile(r"\b(const|volatile|restrict|__restrict|__private|__global|__local|__constant|__generic)\b")
@@ -20,7 +20,8 @@ def parameter_of_type(c_type: str, declaration: str, nbytes: int, pointee_bytes:
     """`c_type` is as a compiler prints it, with typedefs resolved."""
     base = " ".join(_QUALIFIER.sub("", _OPENCL_VECTOR.sub("", c_type)).replace("*", " ").split())
     cuda_vector = _CUDA_VECTOR.fullmatch(base)
-    dtype = DTYPES.get(cuda_vector[1] if cuda_vector else base)
+    number = cuda_vector[1] if cuda_vector else base
+    dtype = dtype_named(number) if number in NUMPY_NAMES else None
     if "*" in c_type and not c_type.rstrip().endswith(">"):
         is_local = re.search(r"\b__local\b", c_type)
         element = dtype if c_type.count("*") == 1 else None

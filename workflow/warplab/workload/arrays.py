@@ -12,7 +12,7 @@ from zlib import error as ZlibError
 import numpy as np
 
 from warplab.errors import BadInput
-from warplab.workload.dtypes import BFLOAT16, fields_of, is_float
+from warplab.workload.dtypes import fields_of, is_bfloat16, is_float
 from warplab.workload.model import Array, chunk_ranges
 from warplab.workload.validation import suggestion
 
@@ -72,7 +72,7 @@ def _streamed(path: Path, member: str | None) -> Array:
 def as_declared(given: Array, dtype: np.dtype | None) -> Array:
     """In native byte order, and with a struct's fields moved to their declared places. No number is converted."""
     native = given.dtype.newbyteorder("=") if not given.dtype.isnative else given.dtype
-    if dtype == BFLOAT16 and native.itemsize == 2 and native.kind in "uV":
+    if is_bfloat16(dtype) and native.itemsize == 2 and native.kind in "uV":
         # NumPy's files have no bfloat16, so it arrives as its bits.
         return Array(dtype, given.shape, lambda: (chunk.astype(native).view(dtype) for chunk in given.chunks()))
     fields = _field_types(native)

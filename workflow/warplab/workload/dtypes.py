@@ -3,10 +3,7 @@
 import math
 from typing import Any
 
-import ml_dtypes
 import numpy as np
-
-BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
 
 C_NAMES = {
     "bool": ["bool"],
@@ -23,16 +20,32 @@ C_NAMES = {
     "float32": ["float"],
     "float64": ["double"],
 }
-DTYPES = {name: np.dtype(numpy_name) for numpy_name, names in C_NAMES.items() for name in [numpy_name, *names]}
+NUMPY_NAMES = {name: numpy_name for numpy_name, names in C_NAMES.items() for name in [numpy_name, *names]}
+
+
+def dtype_named(name: str) -> np.dtype:
+    """`name` is one of `NUMPY_NAMES`."""
+    return np.dtype(_ml_dtypes().bfloat16 if NUMPY_NAMES[name] == "bfloat16" else NUMPY_NAMES[name])
+
+
+def _ml_dtypes() -> Any:
+    """Imported late, as that takes a second in each of the workflow's many processes."""
+    import ml_dtypes
+
+    return ml_dtypes
+
+
+def is_bfloat16(dtype: np.dtype | None) -> bool:
+    return dtype is not None and dtype.type.__name__ == "bfloat16"
 
 
 def is_float(dtype: np.dtype) -> bool:
     """Complex types too. NumPy does not count bfloat16 as a float."""
-    return dtype.kind in "fc" or dtype == BFLOAT16
+    return dtype.kind in "fc" or is_bfloat16(dtype)
 
 
 def float_limits(dtype: np.dtype) -> Any:
-    return ml_dtypes.finfo(dtype)
+    return _ml_dtypes().finfo(dtype) if is_bfloat16(dtype) else np.finfo(dtype)
 
 
 def to_scalar(value: int | float, dtype: np.dtype) -> np.generic:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from warplab.workload.dtypes import C_NAMES, DTYPES, to_scalar
+from warplab.workload.dtypes import C_NAMES, NUMPY_NAMES, dtype_named, to_scalar
 from warplab.workload.expressions import Number, evaluate, evaluate_integer
 from warplab.workload.model import Language
 from warplab.workload.validation import suggestion
@@ -48,12 +48,12 @@ class Layouts:
             )
         key = " ".join(name.lower().split()).removeprefix("np.").removeprefix("numpy.")
         # `int8` and `float16` are NumPy's numbers; OpenCL's vectors of those names are `int32x8` and `float32x16`.
-        if key in DTYPES:
-            return Layout(DTYPES[key], DTYPES[key].itemsize)
+        if key in NUMPY_NAMES:
+            return Layout(dtype_named(key), dtype_named(key).itemsize)
         vector = _VECTOR.fullmatch(key)
-        if vector is None or (vector["numpy"] or vector["c"]) not in DTYPES:
+        if vector is None or (vector["numpy"] or vector["c"]) not in NUMPY_NAMES:
             raise ValueError(f"unknown type '{name}'{suggestion(name, [*C_NAMES, *self._structs])}")
-        dtype, lanes = DTYPES[vector["numpy"] or vector["c"]], int(vector["count"] or vector["lanes"])
+        dtype, lanes = dtype_named(vector["numpy"] or vector["c"]), int(vector["count"] or vector["lanes"])
         if self._language == "opencl":
             stored = lanes + (lanes == 3)
             return Layout(dtype, dtype.itemsize * stored, stored, has_padding_lane=lanes == 3)
