@@ -72,7 +72,7 @@ def _streamed(path: Path, member: str | None) -> Array:
 def as_declared(given: Array, dtype: np.dtype | None) -> Array:
     """In native byte order, and with a struct's fields moved to their declared places. No number is converted."""
     native = given.dtype.newbyteorder("=") if not given.dtype.isnative else given.dtype
-    if is_bfloat16(dtype) and native.itemsize == 2 and native.kind in "uV":
+    if dtype is not None and is_bfloat16(dtype) and native.itemsize == 2 and native.kind in "uV":
         # NumPy's files have no bfloat16, so it arrives as its bits.
         return Array(dtype, given.shape, lambda: (chunk.astype(native).view(dtype) for chunk in given.chunks()))
     fields = _field_types(native)

@@ -35,8 +35,8 @@ def _ml_dtypes() -> Any:
     return ml_dtypes
 
 
-def is_bfloat16(dtype: np.dtype | None) -> bool:
-    return dtype is not None and dtype.type.__name__ == "bfloat16"
+def is_bfloat16(dtype: np.dtype) -> bool:
+    return dtype.type.__name__ == "bfloat16"
 
 
 def is_float(dtype: np.dtype) -> bool:
