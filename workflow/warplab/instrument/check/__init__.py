@@ -1,0 +1,1 @@
+"""Makes a kernel check itself as it runs, and reads what it found."""
