@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -17,9 +17,8 @@ from warplab.cli.options import AsJson, DeviceName, FixedParams, Preset, SavePat
 from warplab.errors import BadInput, Refusal
 from warplab.experiments.fuse.export import EXPORTED_NAMES
 from warplab.experiments.runner import run_task
-from warplab.experiments.trace.options import TraceOptions
 from warplab.results.provenance import file_hashes
-from warplab.results.records import FAILED_STATUSES
+from warplab.results.records import FAILED_STATUSES, Record
 from warplab.study.config import StudyConfig, TraceSection, read_device_files
 from warplab.study.devices import ConfiguredDevice, configure_devices
 from warplab.workload.file import WorkloadFile
@@ -37,7 +36,9 @@ def single_workload_command(experiment: str) -> Callable[..., None]:
         time_limit: TimeLimit = None,
         params: FixedParams = None,
     ) -> None:
-        _run(experiment, [workload], device, save, as_json, _config(preset, seed, time_limit), params or [])
+        run_command(
+            experiment, [workload], device, save, as_json, command_config(preset, seed, time_limit), params or []
+        )
 
     return command
 
@@ -58,7 +59,9 @@ def fuse(
     """Run independent kernels as one launch, against serial launches and streams."""
     if len(workloads) < 2:
         raise BadInput("fuse needs at least two workloads; name one twice to fuse it with itself")
-    _run("fuse", workloads, device, save, as_json, _config(preset, seed, time_limit), params or [], export)
+    run_command(
+        "fuse", workloads, device, save, as_json, command_config(preset, seed, time_limit), params or [], export
+    )
 
 
 def trace(
@@ -84,14 +87,23 @@ def trace(
     options = replace(
         validate(TraceSection, keys, "options").options(), probe=probe, parquet=parquet, perfetto=perfetto
     )
-    _run("trace", [workload], device, save, as_json, _config(preset, seed, time_limit), params or [], tracing=options)
+    run_command(
+        "trace",
+        [workload],
+        device,
+        save,
+        as_json,
+        command_config(preset, seed, time_limit),
+        params or [],
+        trace=options,
+    )
 
 
-def _config(preset: str, seed: int, time_limit: float | None) -> StudyConfig:
+def command_config(preset: str, seed: int, time_limit: float | None) -> StudyConfig:
     return validate(StudyConfig, {"preset": preset, "seed": seed, "measure": {"time_limit_s": time_limit}}, "options")
 
 
-def _run(
+def run_command(
     experiment: str,
     paths: Sequence[Path],
     device_name: str | None,
@@ -100,15 +112,16 @@ def _run(
     config: StudyConfig,
     assignments: Sequence[str],
     export: Path | None = None,
-    tracing: TraceOptions | None = None,
-) -> None:
+    **options: Any,
+) -> list[Record]:
+    """`options` replace fields of the task."""
     files = [WorkloadFile(path) for path in paths]
     device = _choose_device(device_name, files)
     inputs = [path for file in files for path in file.files_used(device.info.api, with_reference=experiment == "run")]
     task = device.task(config.preset, config.seed, config.measure)
     limit = config.measure.time_limit_s or task.settings.time_limit_s
     task = replace(task, save=save, export=export, settings=replace(task.settings, time_limit_s=limit))
-    task = replace(task, trace=tracing or task.trace)
+    task = replace(task, **options)
     tasks = device.at_each_point(task, files, _fixed_params(assignments, files))
     inputs += [task.trace.probe] if task.trace.probe else []
     _check_outputs(
@@ -136,6 +149,7 @@ def _run(
         raise typer.Exit(min((failure.exit_status for failure in failures), default=1))
     if any(row["status"] == Refusal.status for record in records for row in record.tables.get("trace_modes", [])):
         raise typer.Exit(Refusal.exit_status)
+    return records
 
 
 def _fixed_params(assignments: Sequence[str], files: Sequence[WorkloadFile]) -> dict[str, str]:

@@ -6,6 +6,7 @@ import sys
 
 import typer
 
+from warplab.cli.check import check
 from warplab.cli.devices import devices
 from warplab.cli.experiments import fuse, single_workload_command, trace
 from warplab.cli.infer import infer
@@ -25,6 +26,7 @@ app.command("specialize", help="Compile a kernel for the scalars and geometry of
 )
 app.command()(fuse)
 app.command()(trace)
+app.command()(check)
 app.command()(infer)
 
 

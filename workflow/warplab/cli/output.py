@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from warplab.cli.check_output import check_lists, print_check
 from warplab.cli.trace_output import trace_sections
 from warplab.measure.statistics import geometric_mean
 from warplab.results.records import FORMAT_VERSION, Record, Row
@@ -40,6 +41,8 @@ def print_json(records: Sequence[Record]) -> None:
     status = next((point["status"] for point in points if point["status"] != "ok"), "ok")
     result = {"format_version": FORMAT_VERSION, "workload": records[0].workload, "status": status}
     result |= {key: geometric_mean([p[key] for p in measured]) for key in ("speedup", "slowdown") if key in measured[0]}
+    if "findings" in measured[0]:
+        result["findings"] = [finding for point in measured for finding in point["findings"]]
     if "lines" in measured[0]:
         counts: Counter[tuple[str, int]] = Counter()
         for line in (line for point in measured for line in point["lines"]):
@@ -59,6 +62,8 @@ def _as_json(record: Record) -> dict[str, Any]:
         result |= {"lines": record.tables["trace_lines"], "blocks": record.tables["trace_blocks"]}
         others = (name for name in record.tables if name not in ("trace", "trace_lines", "trace_blocks"))
         result |= {name.removeprefix("trace_"): record.tables[name] for name in others}
+    if record.experiment == "check":
+        result |= check_lists(record)
     if "specialize_notes" in record.tables:
         result["notes"] = record.tables["specialize_notes"]
     if "fuse_export" in record.tables:
@@ -72,8 +77,9 @@ def print_text(records: Sequence[Record]) -> None:
     for record in records:
         if record.sweep:
             print(f"\n{record.label}")
-        _print_record(record)
-    print("Brackets hold 95% intervals.")
+        (print_check if record.experiment == "check" else _print_record)(record)
+    if records[0].experiment != "check":
+        print("Brackets hold 95% intervals.")
 
 
 def _print_record(record: Record) -> None:

@@ -34,6 +34,8 @@ MEASUREMENTS = {
     "fuse_alone": Measurement("fuse", "fuse.alone"),
     "fuse_ratios": Measurement("fuse", "fuse.experiment"),
     "trace": Measurement("trace", "trace.experiment"),
+    "check": Measurement("check", "check.experiment"),
+    "check_faults": Measurement("check", "check.faults"),
 }
 _SHARED_CODE = (
     "workload",
@@ -44,7 +46,7 @@ _SHARED_CODE = (
 )
 # By experiment, or by table.
 _FURTHER_CODE = {"trace": ("instrument",), "micro": ("inference",), "specialize_program": ("launcher", "recording")}
-_FURTHER_CODE |= {"fuse": ("instrument", "experiments/specialize")}
+_FURTHER_CODE |= {"fuse": ("instrument", "experiments/specialize"), "check": ("instrument",)}
 
 
 def measuring_code_hash(table: str) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 from warplab.backends.base import Device, DeviceInfo
 from warplab.backends.discovery import open_device
 from warplab.errors import WarplabError
+from warplab.experiments.check.options import CheckOptions
 from warplab.experiments.trace.options import TraceOptions
 from warplab.measure.child import claim_device
 from warplab.measure.settings import Settings
@@ -40,6 +41,7 @@ class Task:
     # The folder for the best fused kernels.
     export: Path | None = None
     trace: TraceOptions = field(default_factory=TraceOptions)
+    check: CheckOptions = field(default_factory=CheckOptions)
     # A folder that outlasts the child process, until the outcome's `rest` has run.
     scratch: Path | None = None
 

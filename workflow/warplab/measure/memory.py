@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from warplab.backends.base import Buffer, Device, DeviceInfo, Launch
+from warplab.backends.base import Buffer, Device, DeviceInfo, Launch, Plan
 from warplab.errors import BadKey
 from warplab.measure.spool import spooled
 from warplab.measure.utilities import WORD_BYTES, Utilities, padded
@@ -103,6 +103,13 @@ class DeviceArrays:
                 self._upload(name, self.array(name, INITIAL))
             else:
                 self._device.copy(self.buffers[name], self.buffers[INITIAL + name], self._layouts[name][2])
+
+    def run_afresh(self, plan: Plan, names: Iterable[str]) -> None:
+        """Once, after restoring these arrays."""
+        self.restore(names)
+        self._device.copy_in(plan, self.buffers)
+        self._device.time(plan, self.buffers, self._utilities.gate(FLAG, 0))
+        self._device.copy_out(plan, self.buffers)
 
     def differs_from(self, copy: str, name: str) -> bool:
         """Compares bit for bit, on the device if it can: that is far quicker than fetching both."""

@@ -40,6 +40,7 @@ _FUSED = {
 }
 _TRACED = {"mode": _TEXT, "kernel": _TEXT}
 _TRACED_BLOCK = {**_TRACED, "function": _TEXT, "label": _TEXT, "block": _INTEGER, "file": _TEXT, "line": _INTEGER}
+_PARTY = {"file": _TEXT, "line": _INTEGER, "access": _TEXT, "block": _TEXT, "thread": _TEXT}
 
 _COLUMNS: dict[str, dict[str, Schema]] = {
     "run": {"run": {"reference": _TEXT, **_estimate("self_ratio"), **_TIMED}, "run_kernels": _KERNELS},
@@ -211,6 +212,37 @@ _COLUMNS: dict[str, dict[str, Schema]] = {
             "warps": _INTEGER,
         },
         "trace_lines": {"build": _TEXT, "file": _TEXT, "line": _INTEGER, "count": _INTEGER, "warps": _INTEGER},
+    },
+    "check": {
+        "check": {
+            **dict.fromkeys(("mode", "build"), _TEXT),
+            **dict.fromkeys(("errors", "warnings", "suppressions", "shadow_bytes"), _INTEGER),
+            **_STATUS,
+        },
+        "check_findings": {
+            **dict.fromkeys(("kind", "severity", "kernel", "message", "suppressed_because"), _TEXT),
+            **_PARTY,
+            "argument": _TEXT,
+            **dict.fromkeys(("index", "count"), _INTEGER),
+            **{f"other_{name}": kind for name, kind in _PARTY.items()},
+        },
+        "check_unchecked": {"kernel": _TEXT, "file": _TEXT, "line": _INTEGER, "what": _TEXT},
+        "check_watched": {
+            **dict.fromkeys(("kernel", "file", "access", "argument", "value"), _TEXT),
+            **dict.fromkeys(("line", "index"), _INTEGER),
+        },
+        "check_costs": {
+            **dict.fromkeys(("tool", "version", "mode", "build"), _TEXT),
+            **_estimate("slowdown"),
+            **dict.fromkeys(("original_us", "wall_s"), _NUMBER),
+            **_TIMED,
+        },
+        "check_faults": {
+            **dict.fromkeys(("fault", "kind", "tool", "version"), _TEXT),
+            **dict.fromkeys(("found", "found_at_line"), _FLAG),
+            "twin_errors": _INTEGER,
+            **_STATUS,
+        },
     },
 }
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from warplab.experiments.check.options import MODES, CheckOptions
 from warplab.experiments.micro.parts import BANDWIDTH, PARTS
 from warplab.experiments.trace.modes import check_mode
 from warplab.experiments.trace.options import TraceOptions, parse_range
@@ -67,6 +68,18 @@ class TraceSection(Section):
     def options(self, preset_modes: Sequence[str] = ()) -> TraceOptions:
         modes = preset_modes if self.modes is None else self.modes
         return TraceOptions(tuple(modes), self.blocks, tuple(self.lines), self.sample, self.max_bytes)
+
+
+class CheckSection(Section):
+    mode: Annotated[str, one_of(*MODES)] = CheckOptions.mode
+    non_finite: bool = False
+    max_bytes: Bytes | None = Field(None, ge=1 << 16)
+    time_limit_s: float = Field(CheckOptions.loop_limit_s, gt=0, le=1e5)
+
+    def options(self, **others: Any) -> CheckOptions:
+        return CheckOptions(
+            self.mode, self.non_finite, max_bytes=self.max_bytes, loop_limit_s=self.time_limit_s, **others
+        )
 
 
 class DatasheetSection(Section):

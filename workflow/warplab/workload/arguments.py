@@ -63,7 +63,7 @@ class Arguments:
             array = self._given(spec, layout, shape)
         elif spec.fill is not None and layout and shape is not None:
             chunks = filled_chunks(spec, layout.dtype, math.prod(shape), self._params, self._target.seed)
-            array = Array(layout.dtype, shape or (1,), chunks)
+            array = Array(layout.dtype, shape or (1,), chunks, is_unset=str(spec.fill).lower() == "none")
         else:
             raise ValueError(f"'{spec.name}' needs one of the keys fill, file, value")
         tolerance = Tolerance(spec.tolerance.rtol, spec.tolerance.atol) if spec.tolerance else None

@@ -74,6 +74,8 @@ class Array:
     is_unordered: bool = False
     # Workloads that run together have one buffer for all their arrays of the same shared name.
     shared_name: str | None = None
+    # Its contents stand for memory that nothing has written.
+    is_unset: bool = False
 
     @classmethod
     def of(cls, values: np.ndarray) -> "Array":

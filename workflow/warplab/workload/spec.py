@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from warplab.workload.validation import Expression, OneOrMore, Section, one_of
 
 PRESETS = ("quick", "paper")
+FINDING_KINDS = ("out_of_bounds", "misaligned", "uninitialized", "race", "barrier_divergence", "non_finite", "timeout")
 
 Dimensions = Annotated[OneOrMore[Expression], Field(min_length=1, max_length=3)]
 Sweep = dict[str, Annotated[OneOrMore[Expression], Field(min_length=1)]]
@@ -164,6 +165,16 @@ class LaunchSpec(Section):
         return {**keys, "grid": sizes.grid, "global_size": sizes.global_size}
 
 
+class Suppression(Section):
+    """It covers the findings of `check` that agree with every key that is given."""
+
+    kind: Annotated[str, one_of(*FINDING_KINDS)]
+    reason: str = Field(pattern=r"\S")
+    file: str | None = None
+    line: int | None = Field(None, ge=1)
+    argument: str | None = None
+
+
 class LanguageSpec(LaunchSpec):
     """The keys that may differ between CUDA and OpenCL."""
 
@@ -182,6 +193,7 @@ class LanguageSpec(LaunchSpec):
     reference: str | None = None
     size_param: str | None = None
     block_may_change: bool | None = None
+    suppress: list[Suppression] = Field(default_factory=list)
 
 
 class WorkloadSpec(LanguageSpec):

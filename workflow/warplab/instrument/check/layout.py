@@ -50,8 +50,10 @@ class SiteFlag(IntFlag):
     LOOKED_FIRST = 2
 
 
-# The words at the start of the control buffer, those of each entry of its tables, and those of the shadow's.
-Header = IntEnum("Header", "NOTES WATCHED WATCHED_X WATCHED_Y WATCHED_Z LOOP_TICKS BLOCKS BLOCK_STATES RELEASES", start=0)
+# The words of the control buffer's header, and those of each entry of its tables.
+Header = IntEnum(
+    "Header", "NOTES WATCHED WATCHED_X WATCHED_Y WATCHED_Z LOOP_TICKS BLOCKS BLOCK_STATES RELEASES", start=0
+)
 Plan = IntEnum("Plan", "USES START CELLS WRITTEN", start=0)
 Slot = IntEnum("Slot", "KEY COUNT BLOCK THREADS OTHER_BLOCK OFFSET GRID BLOCK_SIZE", start=0)
 Watched = IntEnum("Watched", "SITE REGION OFFSET VALUE", start=0)
@@ -69,12 +71,14 @@ class Layout:
     def __init__(self, request: Request) -> None:
         self._request = request
         regions, sites = len(request.catalog.regions) + 1, len(request.catalog.sites) + 1
-        self.plans = _LINE_WORDS
-        self.seen = _next_line(self.plans + len(Plan) * regions)
-        self.site_records = _next_line(self.seen + regions)
+        self.seen = 0
+        self.site_records = _next_line(regions)
         self.findings = _next_line(self.site_records + 2 * sites)
         self.watch_log = self.findings + len(Slot) * FINDING_SLOTS
-        self.words = self.watch_log + len(Watched) * MAX_WATCHED * (request.checks.watched_line is not None)
+        # All before the header starts as zeros.
+        self.header = self.watch_log + len(Watched) * MAX_WATCHED * (request.checks.watched_line is not None)
+        self.plans = self.header + _LINE_WORDS
+        self.words = self.plans + len(Plan) * regions
 
     def _bits(self) -> dict[str, int]:
         request, catalog = self._request, self._request.catalog
@@ -92,13 +96,19 @@ class Layout:
             bits |= {"BLOCK": 1, "CLOCK": _MIN_CLOCK_BITS}
         return bits | {"TICK": bits["CLOCK"] // 2 * (catalog.has_fences or catalog.has_warp_syncs)}
 
+    @property
+    def release_words(self) -> int:
+        """Each thread has two records of what it released, each warp one, and each block one."""
+        threads = 1 << self._bits()["LOCAL"]
+        return RELEASE_WORDS * self._request.blocks * (2 * threads + threads // 32 + 1)
+
     def runtime(self, *further_parts: str) -> str:
         """The runtime's source, in the C that both CUDA and OpenCL take."""
         checks, catalog = self._request.checks, self._request.catalog
         numbers = {f"{name}_BITS": count for name, count in self._bits().items()}
         for words in (Kind, Use, Note, SiteFlag, Header, Plan, Slot, Watched):
-            prefix = words.__name__.upper()
-            numbers |= {f"{prefix}_{name}": int(word) for name, word in words.__members__.items()}
+            prefix, start = words.__name__.upper(), self.header * (words is Header)
+            numbers |= {f"{prefix}_{name}": start + word for name, word in words.__members__.items()}
             numbers[f"{prefix}_WORDS"] = len(words)
         numbers |= {name.upper(): getattr(self, name) for name in ("plans", "seen", "site_records", "findings")}
         numbers |= {

@@ -39,6 +39,8 @@ class Region:
     buffer: str | None = None
     # Tells apart variables of one name.
     scope: str = ""
+    # NumPy's name for the type of its numbers, where they have one.
+    number_type: str = ""
 
 
 @dataclass(frozen=True)

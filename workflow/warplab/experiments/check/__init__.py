@@ -1,0 +1,1 @@
+"""Finds faults in kernels, and measures how well and at what cost."""

@@ -1,0 +1,135 @@
+"""Runs instrumented launches: once to learn how they use memory, and again with shadows where those are needed."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import psutil
+
+from warplab.backends.base import Device, DeviceInfo, Launch, Plan, images_of
+from warplab.instrument.check.builds import Build, make_builds
+from warplab.instrument.check.findings import Report, read_report
+from warplab.instrument.check.layout import Header, Use
+from warplab.instrument.check.layout import Plan as PlanWord
+from warplab.instrument.check.model import Checks
+from warplab.instrument.check.shadows import Shadows, plan_shadows
+from warplab.measure.memory import DeviceArrays
+from warplab.workload.model import Array
+
+_WORD = np.dtype(np.uint64)
+# A racy kernel may use its memory in another way each time.
+_MAX_PASSES = 4
+# Where the CPU does not say how fast its time stamp counter runs.
+_TYPICAL_MHZ = 3000
+
+
+@dataclass(frozen=True)
+class Limits:
+    max_shadow_bytes: int
+    loop_s: float
+    # Its place in the whole grid, in threads.
+    watched_thread: tuple[int, ...] = (0, 0, 0)
+
+
+class Checker:
+    def __init__(self, device: Device, launches: Sequence[Launch], arrays: Mapping[str, Array], checks: Checks) -> None:
+        self._device, self._launches, self._arrays, self._checks = device, launches, arrays, checks
+        self._builds = make_builds(device, launches, arrays, checks)
+        self._distinct = list(dict.fromkeys(self._builds))
+        device.build_ahead((tuple(Launch(build.kernel, launches[0].geometry, ()) for build in self._distinct),))
+        # What a check runs on the device, the zeroing of its buffers included.
+        self.passes: list[Plan] = []
+        self.shadow_bytes = 0
+
+    def run(self, memory: DeviceArrays, limits: Limits) -> Report:
+        """Each pass starts from the initial arrays, and the last leaves its outputs in them."""
+        uses: dict[Build, dict[int, int]] = {build: {} for build in self._distinct}
+        report = Report()
+        for number in range(_MAX_PASSES):
+            marks = self._marked_buffers(uses)
+            max_words = (limits.max_shadow_bytes - sum(self._arrays[name].nbytes for name in marks)) // _WORD.itemsize
+            shadows = {build: plan_shadows(build, uses[build], max_words) for build in self._distinct}
+            if number and not marks and not any(own.planes or own.gaps for own in shadows.values()):
+                break
+            controls = self._run_pass(memory, limits, uses, shadows, marks)
+            is_settled = True
+            for build, words in controls.items():
+                report.add(read_report(build, words, shadows[build].gaps, self._arrays))
+                for region in range(1, len(build.request.catalog.regions) + 1):
+                    if seen := int(words[build.layout.seen + region]):
+                        uses[build][region] = uses[build].get(region, 0) | seen
+                        is_settled = False
+            if is_settled or any(finding.kind == "timeout" for finding in report.findings):
+                break
+        else:
+            report.unchecked[self._builds[0].name, None, "races of accesses that differ from run to run"] = None
+        return report
+
+    def _marked_buffers(self, uses: Mapping[Build, Mapping[int, int]]) -> list[str]:
+        """Those that start unset and are read. An image's writes are not seen."""
+        if not self._checks.uninitialized or any(build.request.catalog.has_unseen_writes for build in uses):
+            return []
+        read = {
+            build.request.catalog.region_numbered(number).buffer
+            for build, own in uses.items()
+            for number, use in own.items()
+            if use & (Use.LOAD | Use.ATOMIC)
+        } - {image.buffer for image in images_of((tuple(self._launches),))}
+        return [name for name, array in self._arrays.items() if array.is_unset and name in read]
+
+    def _run_pass(
+        self,
+        memory: DeviceArrays,
+        limits: Limits,
+        uses: Mapping[Build, Mapping[int, int]],
+        shadows: Mapping[Build, Shadows],
+        marks: Sequence[str],
+    ) -> dict[Build, np.ndarray]:
+        # The marks outlast a launch, so they lie behind all that is zeroed before each.
+        whole = Shadows(max(own.words for own in shadows.values()))
+        mark_starts = {name: whole.take(-(-self._arrays[name].nbytes // _WORD.itemsize)) for name in marks}
+        shadow = f"\0shadow {id(self)} {min(len(self.passes), 1)}"
+        memory.buffers.pop(shadow, None)
+        memory.add_unset(shadow, _WORD, (whole.words,))
+        self.shadow_bytes = whole.words * _WORD.itemsize
+        names = {build: f"\0control {id(build)} {len(self.passes)}" for build in self._distinct}
+        lane = []
+        for build, name in names.items():
+            memory.add(name, Array.of(self._control(build, limits, uses[build], shadows[build], mark_starts)))
+            lane.append(memory.zeroing(name, build.layout.header * _WORD.itemsize))
+        for index, (launch, build) in enumerate(zip(self._launches, self._builds, strict=True)):
+            lane.append(memory.zeroing(shadow, (shadows[build] if index else whole).words * _WORD.itemsize))
+            lane.append(launch.instrumented(build.kernel, names[build]).instrumented(build.kernel, shadow))
+        self.passes.append((tuple(lane),))
+        memory.run_afresh(self.passes[-1], self._arrays)
+        return {build: memory.read(name) for build, name in names.items()}
+
+    def _control(
+        self, build: Build, limits: Limits, uses: Mapping[int, int], shadows: Shadows, marks: Mapping[str, int]
+    ) -> np.ndarray:
+        words = np.zeros(build.layout.words, _WORD)
+        header = words[build.layout.header :]
+        header[Header.WATCHED_X : Header.WATCHED_Z + 1] = limits.watched_thread
+        header[Header.LOOP_TICKS] = limits.loop_s * _ticks_per_s(self._device.info)
+        header[Header.BLOCKS] = shadows.blocks
+        header[Header.BLOCK_STATES] = shadows.block_states
+        header[Header.RELEASES] = shadows.releases
+        plans = words[build.layout.plans :].reshape(-1, len(PlanWord))
+        for number, use in uses.items():
+            written = marks.get(build.request.catalog.region_numbered(number).buffer or "", 0)
+            # Any start but 0 makes an access look further.
+            start, cells = shadows.planes.get(number, (written, 0))
+            plans[number, [PlanWord.USES, PlanWord.START, PlanWord.CELLS, PlanWord.WRITTEN]] = (
+                use,
+                start,
+                cells,
+                written,
+            )
+        return words
+
+
+def _ticks_per_s(info: DeviceInfo) -> float:
+    if info.kind != "CPU":
+        return 1e9
+    frequency = psutil.cpu_freq()
+    return 1e6 * ((frequency.current if frequency else 0) or _TYPICAL_MHZ)
