@@ -27,6 +27,11 @@ def line_directive(path: Path | str, line: int = 1) -> str:
     return f'#line {line} "{_USER_FILE}{quote(str(path))}"'
 
 
+def is_users(file_name: str) -> bool:
+    """Of a name as a compiler gives it."""
+    return _USER_FILE in file_name
+
+
 def with_user_paths(text: str) -> str:
     """A compiler's output with the file names of `line_directive` decoded."""
     return re.sub(rf"{_USER_FILE}([\w./~%-]+)", lambda match: unquote(match[1]), text).strip("\0\n ")

@@ -79,7 +79,7 @@ def _instrument(kernel: Kernel, device: Device, request: Request) -> Kernel:
     if kernel.language == "cuda":
         from warplab.instrument.check.ptx.instrument import instrument as instrument_ptx
 
-        return instrument_ptx(kernel, request)
+        return instrument_ptx(kernel, device, request)
     from warplab.instrument.check.opencl.instrument import instrument
 
     return instrument(kernel, device, request)

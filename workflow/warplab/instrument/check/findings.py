@@ -153,10 +153,15 @@ def _judged(raw: Sequence[tuple[Kind, Finding]], flags: Mapping[Site, int]) -> I
         excuse = "every store writes the same value" if kind == Kind.SAME_VALUE_RACE else None
         loads = [party.site for party in finding.parties if party.site.kind == "load"]
         writes = [party.site for party in finding.parties if party.site.kind != "load"]
+        sites = [party.site for party in finding.parties]
+        # A wait for a flag or a lock races with its release by design.
+        is_wait = any(site.is_polled for site in sites) and all(
+            s.is_polled or s.is_volatile or s.kind == "atomic" for s in sites
+        )
+        if finding.kind == "race" and is_wait:
+            continue
         if kind == Kind.RACE and loads:
             load, write = loads[0], writes[0]
-            if load.is_polled and (write.is_volatile or write.kind == "atomic"):
-                continue
             looked_first = flags[write] & SiteFlag.LOOKED_FIRST
             is_steady = write.kind == "store" and not flags[write] & SiteFlag.VALUES_VARY and write not in differing
             if write.is_conditional and looked_first:

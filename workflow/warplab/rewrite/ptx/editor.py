@@ -91,18 +91,8 @@ class PtxEditor(Editor):
             attributes.append(Directive((".maxnreg", str(registers))))
 
     def raise_target(self, target: int, version: tuple[int, int]) -> None:
-        """Lets inserted code use the instructions of this compute capability (times ten) and version of PTX."""
-        program, items = self._program, self._program.module.items
-        if program.target < target:
-            for function in program.module.functions:
-                for old in (i for i in function.instructions if i.operation in ("shfl", "vote")):
-                    if ".sync" not in old.opcode:
-                        raise program.refusal(function, old, f"has no `.sync`, which sm_{target} demands")
-            items[items.index(program.module.directives(".target")[0])] = Directive((".target", f"sm_{target}"))
-            self.ptx_target = target
-        own = program.module.directives(".version")[0]
-        if tuple(map(int, own.tokens[1].split("."))) < version:
-            items[items.index(own)] = Directive((".version", ".".join(map(str, version))))
+        self._program.raise_target(target, version)
+        self.ptx_target = self._program.target
 
     def _recompile(self, facts: Facts) -> Applied:
         original = self._program

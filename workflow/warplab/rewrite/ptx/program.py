@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from warplab.backends.base import Kernel
-from warplab.backends.staging import with_user_paths
+from warplab.backends.staging import is_users, with_user_paths
 from warplab.errors import Refusal
 from warplab.rewrite.base import Location
 from warplab.rewrite.ptx.parser import parse_module, parse_statements
@@ -23,13 +23,13 @@ class Program:
         self._files = {
             file.tokens[1]: with_user_paths(file.tokens[2].strip('"')) for file in self.module.directives(".file")
         }
-        self._drop_unreachable_functions()
+        self.drop_unreachable_functions()
 
     @property
     def target(self) -> int:
         return int("".join(filter(str.isdigit, self.module.directives(".target")[0].tokens[1])))
 
-    def _drop_unreachable_functions(self) -> None:
+    def drop_unreachable_functions(self) -> None:
         defined = {function.name: function for function in self.module.functions}
         # A function named by a variable's initializer may be called through a pointer.
         variables = [item for item in self.module.items if isinstance(item, Directive) and item.name not in _DEBUG]
@@ -64,6 +64,34 @@ class Program:
                 column = "1" if self.kernel.is_binary else column
                 location = Location(self._files[file], int(line)) if "0" not in (line, column) else None
             yield statement, location
+
+    def users_lines(self, function: Function) -> list[Location | None]:
+        """For each statement, the last line in the user's own files: inlined library code takes that of its call."""
+        own = {self._files[file.tokens[1]] for file in self.module.directives(".file") if is_users(file.tokens[2])}
+        lines: list[Location | None] = []
+        for _, location in self.located(function):
+            is_own = location is not None and (self.is_ptx_file or location.file in own)
+            lines.append(location if is_own else lines[-1] if lines else None)
+        return lines
+
+    def raise_target(self, target: int, version: tuple[int, int]) -> None:
+        """Lets inserted code use the instructions of this compute capability (times ten) and version of PTX."""
+        items = self.module.items
+        if self.target < target:
+            for function in self.module.functions:
+                for old in (i for i in function.instructions if i.operation in ("shfl", "vote")):
+                    if ".sync" not in old.opcode:
+                        raise self.refusal(function, old, f"has no `.sync`, which sm_{target} demands")
+            items[items.index(self.module.directives(".target")[0])] = Directive((".target", f"sm_{target}"))
+        own = self.module.directives(".version")[0]
+        if tuple(map(int, own.tokens[1].split("."))) < version:
+            items[items.index(own)] = Directive((".version", ".".join(map(str, version))))
+
+    def add_function(self, function: Function) -> None:
+        """At the end, with a prototype before every other function."""
+        function.head = tuple(word for word in function.head if word not in (".visible", ".weak"))
+        self.module.items.insert(len(header(self.module)), replace(function, params=list(function.params), body=None))
+        self.module.items.append(function)
 
     def refusal(self, function: Function, instruction: Instruction, cause: str) -> Refusal:
         location = next(where for statement, where in self.located(function) if statement is instruction)

@@ -12,7 +12,7 @@ from warplab.rewrite.ptx.syntax import Directive, Function, Instruction, Stateme
 _KINDS: dict[str, Any] = {"ld": "load", "ldu": "load", "st": "store", "atom": "atomic", "red": "atomic"}
 _SPACES: dict[str, Any] = {"global": "global", "shared": "shared", "const": "constant", "local": "private"}
 # Their brackets hold a handle, or an address that need not be valid.
-_NO_ACCESS = {"tex", "tld4", "txq", "suld", "sust", "sured", "suq", "prefetch", "prefetchu", "createpolicy"}
+NO_ACCESS = {"tex", "tld4", "txq", "suld", "sust", "sured", "suq", "prefetch", "prefetchu", "createpolicy"}
 _ADDRESS = "%warplab_address"
 
 
@@ -21,20 +21,20 @@ def find_accesses(program: Program) -> list[tuple[Access, int]]:
     found: list[tuple[Access, int]] = []
     for function in program.module.functions:
         for position, (statement, location) in enumerate(program.located(function)):
-            if not isinstance(statement, Instruction) or statement.operation in _NO_ACCESS:
+            if not isinstance(statement, Instruction) or statement.operation in NO_ACCESS:
                 continue
             words = [word.partition("::")[0] for word in statement.opcode.split(".")]
             addresses = [place for place, operand in enumerate(statement.operands) if operand[0] == "["]
             if addresses and "param" not in words:
                 kind = _KINDS.get(statement.operation, "load" if addresses[0] else "update")
                 space: Any = next((_SPACES[word] for word in words if word in _SPACES), "generic")
-                nbytes = _size_bytes(words) if statement.operation in _KINDS and len(addresses) == 1 else 0
+                nbytes = size_bytes(words) if statement.operation in _KINDS and len(addresses) == 1 else 0
                 access = Access(len(found), function.name, location, kind, space, nbytes, str(statement))
                 found.append((access, position))
     return found
 
 
-def _size_bytes(words: list[str]) -> int:
+def size_bytes(words: list[str]) -> int:
     lanes = next((int(word[1:]) for word in words if re.fullmatch(r"v\d", word)), 1)
     return lanes * (type_bits(".".join(words).replace(".bf16", ".f16")) or ("b", 0))[1] // 8
 

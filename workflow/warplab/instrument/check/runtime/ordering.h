@@ -100,6 +100,7 @@ WARPLAB_INLINE void warplab_release(warplab_thread *thread, uint region, long of
 
 // After an atomic whose result is used, or a polled load.
 WARPLAB_INLINE void warplab_acquire(warplab_thread *thread, uint region, long offset) {
+    thread->last_ticket = warplab_address_of(region, offset);
 #if WARPLAB_FENCES
     warplab_drain();
     ulong released = warplab_fresh(thread->shadow + WARPLAB_RELEASED + warplab_class_of(region, offset));
@@ -107,6 +108,14 @@ WARPLAB_INLINE void warplab_acquire(warplab_thread *thread, uint region, long of
     thread->acquired |= released;
     thread->acquired_at = warplab_fresh(thread->shadow + WARPLAB_RELEASE_COUNT);
 #endif
+}
+
+// Whether the atomics so far at this address came before one whose result the thread, or its block, has seen.
+WARPLAB_INLINE uint warplab_holds_ticket(warplab_thread *thread, uint region, long offset) {
+#if WARPLAB_FENCES
+    if (thread->acquired >> warplab_class_of(region, offset) & 1) return 1;
+#endif
+    return thread->last_ticket == warplab_address_of(region, offset);
 }
 
 // Just before a barrier. With a `site`, it reports threads that wait at another barrier instead.

@@ -47,7 +47,7 @@ WARPLAB_INLINE void warplab_compare_both(warplab_thread *thread, warplab_words f
 // The host needs these to tell a flag that many threads set from a missing barrier.
 WARPLAB_INLINE void warplab_describe_write(warplab_thread *thread, ulong mine, uint region, long offset, uint use) {
     warplab_words record = thread->control + WARPLAB_SITE_RECORDS + 2 * warplab_site_of(mine);
-    ulong flags = thread->last_load == ((ulong)offset << 20 | region) ? WARPLAB_SITEFLAG_LOOKED_FIRST : 0;
+    ulong flags = thread->last_load == warplab_address_of(region, offset) ? WARPLAB_SITEFLAG_LOOKED_FIRST : 0;
     if (use & WARPLAB_USE_STORE) {
         ulong first = record[0], value = warplab_hash_of(mine) + 1;
         if (!first && !(first = warplab_fresh(record))) first = warplab_swap_if(record, (ulong)0, value);
@@ -78,7 +78,9 @@ WARPLAB_INLINE uint warplab_visit(warplab_thread *thread, warplab_words stores, 
     }
     if (WARPLAB_RACES && uses & ~use & WARPLAB_USE_LOAD) warplab_compare_both(thread, loads, cells, mine, region, offset, use);
     if (uses & ~use & WARPLAB_USE_ATOMIC) {
-        if (WARPLAB_RACES) warplab_compare_both(thread, atomics, cells, mine, region, offset, use);
+        if (WARPLAB_RACES && !warplab_holds_ticket(thread, region, offset)) {
+            warplab_compare_both(thread, atomics, cells, mine, region, offset, use);
+        }
         if (WARPLAB_UNINITIALIZED && !stored) stored = warplab_fresh(atomics);
     }
     return stored != 0;
@@ -138,7 +140,7 @@ WARPLAB_INLINE void warplab_touch(warplab_thread *thread, uint site, uint use, u
     }
     if (!plan[WARPLAB_PLAN_START]) return;
     if (use & WARPLAB_USE_LOAD) {
-        thread->last_load = (ulong)offset << 20 | region;
+        thread->last_load = warplab_address_of(region, offset);
         // Most loads of shared memory are of a value that other threads have loaded already.
         uint shift = warplab_lowest_bit(uses);
         if (use & WARPLAB_USE_SHARED && nbytes == 1 << shift && thread->block < thread->control[WARPLAB_HEADER_BLOCKS]) {

@@ -7,8 +7,8 @@ typedef struct {
     ulong block;
     // Its block, place and clock, as in a stamp.
     ulong identity;
-    // The address and region of its last load of shadowed memory.
-    ulong last_load;
+    // Where its last load of shadowed memory went, and its last atomic whose result it used.
+    ulong last_load, last_ticket;
     uint local_id;
     uint clock;
     uint barriers;
@@ -43,6 +43,8 @@ typedef struct {
 #define warplab_local_of(stamp) ((uint)((stamp) >> WARPLAB_LOCAL_AT & WARPLAB_MASK(WARPLAB_LOCAL_BITS)))
 #define warplab_block_of(stamp) ((stamp) >> WARPLAB_BLOCK_AT)
 
+#define warplab_address_of(region, offset) ((ulong)(offset) << 20 | (region))
+
 // The start of the shadow buffer, which is zeroed before each launch.
 #define WARPLAB_STOP 0
 #define WARPLAB_RELEASE_COUNT 16
@@ -63,7 +65,7 @@ WARPLAB_INLINE void warplab_begin(warplab_thread *thread, warplab_words control,
         warplab_local_id(0) + warplab_local_size(0) * (warplab_local_id(1) + warplab_local_size(1) * warplab_local_id(2));
     thread->grid = warplab_blocks(0) | (ulong)warplab_blocks(1) << 32;
     thread->block_size = warplab_local_size(0) | (ulong)warplab_local_size(1) << 32;
-    thread->last_load = 0;
+    thread->last_load = thread->last_ticket = 0;
     thread->barriers = thread->shared_seen = thread->global_seen = 0;
     thread->is_blind = thread->has_made_non_finite = 0;
 #if WARPLAB_WARP_SYNCS

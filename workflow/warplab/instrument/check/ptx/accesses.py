@@ -1,0 +1,170 @@
+"""Guards one function's memory accesses."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from warplab.instrument.check.layout import Use
+from warplab.instrument.check.model import Request, Site
+from warplab.instrument.check.ptx import writer
+from warplab.instrument.check.ptx.calls import Unit
+from warplab.instrument.check.ptx.regions import Place
+from warplab.instrument.check.ptx.touches import Touch, address_operands, may_write, touches_of, words_of
+from warplab.instrument.check.ptx.writer import TAG_AT, only_if, runtime_call
+from warplab.rewrite.ptx.dataflow import results_of
+from warplab.rewrite.ptx.origins import FRAME_POINTERS, Origin, split_address
+from warplab.rewrite.ptx.syntax import Instruction, type_bits
+
+_USES = {"load": Use.LOAD, "store": Use.STORE, "atomic": Use.ATOMIC}
+_ORDERED = {"relaxed", "acquire", "release", "acq_rel"}
+_NUMBER_KINDS = {"f": "f", "s": "i"}
+
+
+@dataclass
+class AccessWriter:
+    unit: Unit
+    request: Request
+    frames: Mapping[Origin, Place]
+    places: Mapping[str, Place]
+
+    def place_of(self, position: int, touch: Touch) -> Place | None:
+        return self.places.get(self.unit.flow.code[position].operands[touch.operand][1])
+
+    def needed_touches(self, position: int) -> list[Touch] | None:
+        """The compiler's own use of a function's frame needs no check."""
+        instruction = self.unit.flow.code[position]
+        touches = touches_of(instruction)
+        for touch in touches or ():
+            (base, offset), place = split_address(instruction.operands[touch.operand]), self.place_of(position, touch)
+            is_in_frame = base in FRAME_POINTERS and place and 0 <= (offset or 0) <= place.region.nbytes - touch.nbytes
+            if is_in_frame and self._variable_at(position, touch) is None:
+                return []
+        return touches
+
+    def _variable_at(self, position: int, touch: Touch) -> Place | None:
+        """The private variable that an access at a constant offset is of, where that access has to be seen."""
+        base, offset = split_address(self.unit.flow.code[position].operands[touch.operand])
+        if base not in FRAME_POINTERS or offset is None:
+            return None
+        variables = [place for origin, place in self.frames.items() if origin.offset is not None]
+        if named := self.unit.overruns.get(position):
+            return next((place for place in variables if place.region.name == named), None)
+        is_watched = self.unit.locations[position].line == self.request.checks.watched_line
+        inside = (place for place in variables if 0 <= offset - place.offset_bytes < place.region.nbytes)
+        return next(inside, None) if is_watched else None
+
+    def guarded(self, position: int, instruction: Instruction, is_tagged: bool) -> str | None:
+        """What takes the instruction's place, if anything has to."""
+        touches = self.needed_touches(position)
+        if touches is None and instruction.operation != "mbarrier":
+            self.request.catalog.cannot_check(self.unit.locations[position], f"the memory of `{instruction.opcode}`")
+            self.request.catalog.has_unseen_writes |= may_write(instruction)
+        if not touches and not (is_tagged and address_operands(instruction)):
+            return None
+        stripping, access = self._stripped(position, writer.unguarded(instruction), is_tagged)
+        if not touches:
+            return writer.under_guard(instruction, f"{stripping} {access}")
+        checks, before, after = stripping + ".reg .pred %warplab_ok; setp.eq.u32 %warplab_ok, 0, 0;", "", ""
+        for touch in touches:
+            site = self._site(position, instruction, touch)
+            place = self._variable_at(position, touch) or self.place_of(position, touch)
+            checks += self._check(position, instruction, touch, self.request.catalog.site(site), place, is_tagged)
+            own_before, own_after = self._hooks(position, instruction, touch, site, place)
+            before, after = before + own_before, after + own_after
+        flow = self.unit.flow
+        results = zip(results_of(instruction), results_of(flow.code[position]), strict=True)
+        widths = {name: flow.register_bits(unique) for name, unique in results}
+        zeros = "".join(
+            f"@!%warplab_ok mov.b{bits} {name}, 0;" for name, bits in widths.items() if bits in (16, 32, 64)
+        )
+        body = only_if("%warplab_ok", f"{before} {access} {after}") if before or after else f"@%warplab_ok {access}"
+        return writer.under_guard(instruction, checks + body + zeros)
+
+    def _stripped(self, position: int, access: Instruction, is_tagged: bool) -> tuple[str, Instruction]:
+        code = ""
+        for place in address_operands(access) if is_tagged else ():
+            if self.unit.flow.register_bits(self.unit.flow.code[position].operands[place][1]) == 64:
+                name, (_, base, *rest) = f"%warplab_plain{place}", access.operands[place]
+                code += f".reg .b64 {name}; {writer.untagged(name, base)}"
+                access = writer.with_operand(access, place, ("[", name, *rest))
+        return code, access
+
+    def _site(self, position: int, instruction: Instruction, touch: Touch) -> Site:
+        words, flow, location = set(words_of(instruction)), self.unit.flow, self.unit.locations[position]
+        use = flow.use_of(position, results_of(flow.code[position]), self.unit.result_use)
+        is_ordered, is_volatile = bool(words & _ORDERED), bool(words & {"volatile", "cv", "mmio"})
+        kind = "atomic" if touch.kind == "store" and is_ordered else touch.kind
+        value_type = ""
+        if location.line == self.request.checks.watched_line:
+            letter, bits = type_bits(instruction.opcode) or ("b", 16)
+            value_type = f"{_NUMBER_KINDS.get(letter, 'u')}{min(bits, 64) // 8}"
+        is_polled = (use.is_polled and (is_volatile or kind == "atomic")) or (kind == "load" and is_ordered)
+        is_conditional = kind == "atomic" and not words & {"add", "inc", "dec"}
+        only_decides = kind == "load" and use.only_decides
+        return Site(location, kind, touch.nbytes, value_type, is_volatile, is_polled, only_decides, is_conditional)
+
+    def _check(
+        self, position: int, instruction: Instruction, touch: Touch, site: int, place: Place | None, is_tagged: bool
+    ) -> str:
+        """It leaves the region and the offset in registers, and clears %warplab_ok for an access that must not be."""
+        region, offset, address = (f"%warplab_{name}{touch.operand}" for name in ("region", "offset", "address"))
+        code = f".reg .b64 {region}, {offset}, {address};"
+        code += writer.address_into(address, self.unit.flow, position, touch.operand, instruction)
+        if place is None:
+            if touch.space not in (None, "global"):
+                code += f"cvta.{touch.space}.u64 {address}, {address};"
+            code += runtime_call("locate", site, address, touch.nbytes, result=offset)
+            code += f"setp.ge.and.s64 %warplab_ok, {offset}, 0, %warplab_ok; shr.u64 {region}, {offset}, {TAG_AT};"
+            return code + writer.untagged(offset, offset)
+        if touch.space is None and instruction.operands[touch.operand][1] == place.symbol:
+            code += f"cvta.{place.space}.u64 {address}, {address};"
+        code += f"mov.u64 {region}, {place.number};" + writer.start_of(place, offset, touch.space is None)
+        code += f"sub.s64 {offset}, {address}, {offset};"
+        if is_tagged:
+            # Without its tag, and with its sign.
+            code += f"shl.b64 {offset}, {offset}, {64 - TAG_AT}; shr.s64 {offset}, {offset}, {64 - TAG_AT};"
+        good, low = f"%warplab_good{touch.operand}", f"%warplab_low{touch.operand}"
+        code += f".reg .pred {good}; .reg .b64 {low}; and.b64 {low}, {address}, {touch.nbytes - 1};"
+        code += f"setp.lt.u64 {good}, {offset}, {max(place.region.nbytes - touch.nbytes + 1, 0)};"
+        code += f"setp.eq.and.u64 {good}, {low}, 0, {good}; and.pred %warplab_ok, %warplab_ok, {good};"
+        return code + only_if(f"!{good}", runtime_call("reject", site, place.number, offset, touch.nbytes))
+
+    def _hooks(
+        self, position: int, instruction: Instruction, touch: Touch, site: Site, place: Place | None
+    ) -> tuple[str, str]:
+        """For before and after an access that is allowed."""
+        checks, catalog, words = self.request.checks, self.request.catalog, set(words_of(instruction))
+        where = (place.number if place else f"%warplab_region{touch.operand}", f"%warplab_offset{touch.operand}")
+        before, after = "", ""
+        is_shadowed = place is None or (
+            place.region.space in ("global", "shared") and place.number not in self.request.untouched
+        )
+        if checks.races and is_shadowed:
+            if words & {"release", "acq_rel"}:
+                catalog.has_fences = True
+                before += runtime_call("fence", int("cta" not in words))
+            if site.kind == "atomic" or (site.kind == "store" and site.is_volatile):
+                before += runtime_call("release", *where)
+            flow = self.unit.flow
+            is_used = flow.use_of(position, results_of(flow.code[position]), self.unit.result_use).is_used
+            if site.is_polled or (site.kind == "atomic" and is_used):
+                after += runtime_call("acquire", *where)
+        moved = 1 if touch.kind == "store" else 0
+        has_values = instruction.operation in ("ld", "ldu", "st", "atom")
+        lanes = range(len(writer.elements(instruction.operands[moved]))) if has_values else range(0)
+        if checks.needs_shadows and is_shadowed:
+            use = _USES[site.kind] | Use.REPLACES * (site.kind == "atomic" and ("exch" in words or "st" in words))
+            # A vector may be a struct with padding, or have lanes that the program never looks at.
+            use |= Use.PADDED * (len(lanes) > 1) | Use.SHARED * bool(place and place.region.space == "shared")
+            value = "{ .reg .b64 %warplab_value, %warplab_lane; mov.b64 %warplab_value, 0;"
+            for lane in lanes if site.kind == "store" else ():
+                value += writer.bits_into("%warplab_lane", self.unit, position, moved, lane)
+                value += "mad.lo.u64 %warplab_value, %warplab_value, 0x100000001b3, %warplab_lane;"
+            arguments = (catalog.site(site), int(use), *where, touch.nbytes, "%warplab_value")
+            before = value + runtime_call("touch" if place else "touch_any", *arguments) + "}" + before
+        for lane in lanes if site.value_type else ():
+            after += "{ .reg .b64 %warplab_lane, %warplab_at;" + writer.bits_into(
+                "%warplab_lane", self.unit, position, moved, lane
+            )
+            after += f"add.s64 %warplab_at, {where[1]}, {lane * touch.nbytes // len(lanes)};"
+            after += runtime_call("watch", catalog.site(site), where[0], "%warplab_at", "%warplab_lane") + "}"
+        return before, after

@@ -1,0 +1,93 @@
+// The runtime's functions as edited PTX calls them. `state` is the address, in local memory, of a warplab_state.
+struct warplab_state {
+    warplab_thread thread;
+    // The generic address of each region; 0 where this launch was not given it.
+    ulong starts[WARPLAB_REGIONS];
+};
+static_assert(sizeof(warplab_state) <= WARPLAB_STATE_BYTES, "the kernel reserves too little for the state");
+
+__constant__ ulong warplab_extents[] = {WARPLAB_EXTENTS};
+// 'g' or 's' for a region that needs shadows, 'p' for a private one.
+__constant__ char warplab_spaces[] = {WARPLAB_SPACES};
+
+#define EXPORT extern "C" __device__
+#define STATE ((warplab_state *)__cvta_local_to_generic(state))
+#define THREAD (&STATE->thread)
+
+__global__ void warplab_nothing() {}
+
+EXPORT void warplab_ptx_begin(ulong state, ulong control, ulong shadow, ulong uses_tags) {
+    warplab_begin(THREAD, (ulong *)control, (ulong *)shadow);
+    for (uint region = 0; uses_tags && region < WARPLAB_REGIONS; region++) STATE->starts[region] = 0;
+}
+
+EXPORT void warplab_ptx_place(ulong state, ulong region, ulong start) { STATE->starts[region] = start; }
+
+EXPORT void warplab_ptx_reject(ulong state, ulong site, ulong region, ulong offset, ulong nbytes) {
+    warplab_allows(THREAD, site, region, offset, warplab_extents[region], nbytes, 1, 2);
+}
+
+// The region above WARPLAB_TAG_AT and the offset below it, or -1 for an access that must not be made.
+EXPORT __noinline__ ulong warplab_ptx_locate(ulong state, ulong site, ulong pointer, ulong nbytes) {
+    ulong address = pointer & WARPLAB_MASK(WARPLAB_TAG_AT), region = pointer >> WARPLAB_TAG_AT;
+    if (!region) {
+        for (uint other = 1; other < WARPLAB_REGIONS && !region; other++) {
+            ulong start = STATE->starts[other];
+            if (start && warplab_spaces[other] != 'p' && address - start < warplab_extents[other]) region = other;
+        }
+        // The compiler's temporaries and the library's variables have no tags.
+        if (!region && (__isLocal((void *)address) || (WARPLAB_ALLOWS_UNKNOWN && address > 0xffff))) return 0;
+    }
+    if (region >= WARPLAB_REGIONS) region = 0, address = pointer;
+    if (region && !STATE->starts[region]) return 0;
+    long offset = address - STATE->starts[region];
+    if (!warplab_allows(THREAD, site, region, offset, warplab_extents[region], nbytes, address, nbytes)) return -1;
+    return region << WARPLAB_TAG_AT | offset;
+}
+
+EXPORT void warplab_ptx_touch(ulong state, ulong site, ulong use, ulong region, ulong offset, ulong nbytes, ulong value) {
+    warplab_touch(THREAD, site, use, region, offset, nbytes, value);
+}
+
+EXPORT __noinline__ void warplab_ptx_touch_any(ulong state, ulong site, ulong use, ulong region, ulong offset,
+                                               ulong nbytes, ulong value) {
+    char space = warplab_spaces[region];
+    if (space == 's') use |= WARPLAB_USE_SHARED;
+    if (space == 's' || space == 'g') warplab_touch(THREAD, site, use, region, offset, nbytes, value);
+}
+
+EXPORT void warplab_ptx_fence(ulong state, ulong reaches_device) { warplab_fence(THREAD, reaches_device); }
+EXPORT void warplab_ptx_release(ulong state, ulong region, ulong offset) { warplab_release(THREAD, region, offset); }
+EXPORT void warplab_ptx_acquire(ulong state, ulong region, ulong offset) { warplab_acquire(THREAD, region, offset); }
+EXPORT void warplab_ptx_arrive(ulong state, ulong site) { warplab_arrive(THREAD, site); }
+EXPORT void warplab_ptx_depart(ulong state, ulong site) { warplab_depart(THREAD, site, 1, 1); }
+EXPORT void warplab_ptx_non_finite(ulong state, ulong site) { warplab_made_non_finite(THREAD, site); }
+EXPORT int warplab_ptx_print(ulong format, ulong values) { return 0; }
+
+EXPORT void warplab_ptx_watch(ulong state, ulong site, ulong region, ulong offset, ulong value) {
+    warplab_watch(THREAD, site, region, offset, value);
+}
+
+// The loop's new `since`, or 0 if the thread has to stop.
+EXPORT ulong warplab_ptx_poll(ulong state, ulong site, ulong since) {
+    return warplab_is_overdue(THREAD, site, &since) ? 0 : since;
+}
+
+// The lanes move their clocks past the latest of them, and so past all that any of them has done.
+EXPORT void warplab_ptx_warp_sync(ulong state, ulong mask) {
+#if WARPLAB_WARP_SYNCS
+    warplab_thread *thread = THREAD;
+    uint lanes = __ballot_sync(mask, 1), latest = thread->clock;
+    if (!__all_sync(lanes, latest == __shfl_sync(lanes, latest, warplab_lowest_bit(lanes)))) {
+        for (uint rest = lanes; rest; rest &= rest - 1) {
+            latest = max(latest, __shfl_sync(lanes, thread->clock, warplab_lowest_bit(rest)));
+        }
+    }
+    warplab_tick(thread, latest);
+    if ((uint)mask == ~0u) {
+        thread->warp_seen = thread->clock;
+        return;
+    }
+    for (uint rest = mask; rest; rest &= rest - 1) thread->lane_seen[warplab_lowest_bit(rest)] = thread->clock;
+#endif
+}

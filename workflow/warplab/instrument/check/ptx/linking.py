@@ -1,0 +1,52 @@
+"""Compiles the runtime for one kernel, and adds its functions to the kernel's module."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from warplab.backends.base import Device
+from warplab.backends.cuda_compiler import compile_source
+from warplab.instrument.check.layout import Layout
+from warplab.instrument.check.model import Request
+from warplab.instrument.check.ptx.writer import TAG_AT
+from warplab.rewrite.ptx.parser import parse_module
+from warplab.rewrite.ptx.program import Program, header
+from warplab.rewrite.ptx.syntax import Function
+from warplab.workload.model import Source
+
+_EXPORTS = Source(Path(__file__).parent / "exports.cu", "cuda", "warplab_nothing", options=("-rdc=true", "-w"))
+# exports.cu fails to compile if the thread's state outgrows this.
+_THREAD_BYTES = 320
+_SPACE_CODES = {"global": "'g'", "shared": "'s'", "constant": "'c'", "private": "'p'"}
+
+
+def state_bytes(request: Request) -> int:
+    return _THREAD_BYTES + 8 * (len(request.catalog.regions) + 1)
+
+
+def link_runtime(program: Program, device: Device, request: Request, allows_unknown: bool) -> None:
+    regions, architecture = request.catalog.regions, device.info.architecture
+    assert architecture is not None
+    spaces = ("0" if number in request.untouched else _SPACE_CODES[own.space] for own, number in regions.items())
+    defines = {
+        "EXTENTS": ",".join(["0", *(f"{region.nbytes}ULL" for region in regions)]),
+        "SPACES": ",".join(["0", *spaces]),
+        "STATE_BYTES": state_bytes(request),
+        "ALLOWS_UNKNOWN": int(allows_unknown),
+        "TAG_AT": TAG_AT,
+    }
+    preamble = "".join(f"#define WARPLAB_{name} {value}\n" for name, value in defines.items())
+    runtime = parse_module(
+        compile_source(_EXPORTS, architecture, preamble=f"{preamble}{Layout(request).runtime()}\n").code
+    )
+    major, minor = map(int, runtime.directives(".version")[0].tokens[1].split("."))
+    program.raise_target(int(architecture.removeprefix("sm_")), (major, minor))
+    own = [
+        replace(item, head=tuple(word for word in item.head if word != ".visible"))
+        if isinstance(item, Function)
+        else item
+        for item in runtime.items
+        if (not item.is_kernel if isinstance(item, Function) else item.has(".const"))
+    ]
+    start = len(header(program.module))
+    program.module.items[start:start] = own
+    program.drop_unreachable_functions()
