@@ -1,0 +1,6 @@
+"""A CUDA device that runs real PTX on the CPU: translated to C, built with gcc, and run with a fiber for each thread."""
+
+from ptx_machine.declarations import UnknownPtx
+from ptx_machine.device import PtxMachine
+
+__all__ = ["PtxMachine", "UnknownPtx"]
