@@ -64,11 +64,10 @@ def _update(op):
     at, kind, type_ = int(op.name == "atom"), op.one_of(_UPDATES), c_type(op.type)
     update, single = _UPDATES[kind], op.type.removesuffix("x2")
     if is_float(op.type):
-        number = "{} + {}" if kind == "add" else f"extreme({{}}, {{}}, {int(kind == 'max')}, 0)"
-        update = " | ".join(
-            f"(u64)from_{single}({number.format(f'as_{single}(old >> {shift})', f'as_{single}(b >> {shift})')}) << {shift}"
-            for shift in range(0, width(op.type), width(single))
-        )
+        number = "{0} + {1}" if kind == "add" else f"extreme({{0}}, {{1}}, {int(kind == 'max')}, 0)"
+        number = number.format(f"as_{single}(old >> {{0}})", f"as_{single}(b >> {{0}})")
+        shifts = range(0, width(op.type), width(single))
+        update = " | ".join(f"(u64)from_{single}({number.format(shift)}) << {shift}" for shift in shifts)
     sources = op.elements(at + 1)
     code = _cells(op, at, len(sources), "READS | WRITES | STRONG")
     swapped = f", c = {op.bits(at + 2, op.type)}" if kind == "cas" else ""

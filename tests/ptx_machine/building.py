@@ -2,6 +2,7 @@
 
 import ctypes
 import hashlib
+import os
 import shutil
 import subprocess
 import tempfile
@@ -58,5 +59,6 @@ def runtime():
 
 def entry_of(code):
     """The host's address of a translated kernel."""
-    library = ctypes.CDLL(str(_built(code, ["-O0", "-w", runtime()._name])))
+    # The runtime's short names must win over any that the process has already.
+    library = ctypes.CDLL(str(_built(code, ["-O0", "-w", runtime()._name])), os.RTLD_DEEPBIND)
     return ctypes.c_uint64.in_dll(library, "entry").value

@@ -132,6 +132,6 @@ class FunctionTranslator:
         translate = _ON_ANY_TYPE.get(op.name) or typed.get(op.name)
         if translate is None:
             raise UnknownPtx("the machine does not know this instruction")
-        step = f"step({position}, {op.line}); " * self.program.in_lockstep
+        step = f"await_step({position}, {op.line}); " * self.program.in_lockstep
         guard = f"if ({op.bits(instruction.guard, 'pred')}) " if instruction.guard else ""
         return f"{step}{guard}{{ {translate(op)} }}"

@@ -26,14 +26,15 @@ def _move(op):
     return f"{whole} whole = {op.bits(1, op.type)}; {''.join(parts)}"
 
 
+def _holds(op, shift):
+    a, b = (source(op, index, op.type, shift) for index in (1, 2))
+    return f"({{ __auto_type a = {a}; __auto_type b = {b}; {_COMPARISONS[op.one_of(_COMPARISONS)]}; }})"
+
+
 def _compare(op):
     op.allow("|".join(["ftz", *_COMPARISONS, *_COMBINATIONS]))
-    is_pair, test = op.type.endswith("x2"), _COMPARISONS[op.one_of(_COMPARISONS)]
-    first, second = (
-        f"({{ __auto_type a = {source(op, 1, op.type, shift)}; __auto_type b = {source(op, 2, op.type, shift)}; {test}; }})"
-        for shift in (0, 16 * is_pair)
-    )
-    second = second if is_pair else "!holds"
+    is_pair = op.type.endswith("x2")
+    first, second = _holds(op, 0), _holds(op, 16) if is_pair else "!holds"
     rest = f" {_COMBINATIONS[op.one_of(_COMBINATIONS)]} {op.bits(3, 'pred')}" if op.operands[3:] else ""
     code = f"int holds = {first}, p = holds{rest}, q = {second}{rest};"
     if op.name == "setp":

@@ -70,7 +70,7 @@ enum {
 u64 collective(int kind, u32 members, u64 value, u32 lane, u32 clamp, int line);
 u32 barrier(int kind, u32 number, u32 threads, int predicate, int line);
 u32 active_mask(u32 place, int line);
-void step(u32 place, int line);
+void await_step(u32 place, int line);
 
 // numbers.c
 enum { RN, RZ, RM, RP };

@@ -125,7 +125,7 @@ static u32 gather(Warp *warp, u32 place) {
     return group;
 }
 
-void step(u32 place, int line) {
+void await_step(u32 place, int line) {
     self->place = place;
     self->warp->gathering |= 1u << ids->laneid;
     sleep_until_woken(line);
@@ -133,7 +133,7 @@ void step(u32 place, int line) {
 
 // Outside lockstep, the active threads are those that get here before the first of them has its next turn.
 u32 active_mask(u32 place, int line) {
-    if (launch->block_cycles) return step(place, line), self->result;
+    if (launch->block_cycles) return await_step(place, line), self->result;
     self->place = place;
     self->warp->gathering |= 1u << ids->laneid;
     take_turns(line);
