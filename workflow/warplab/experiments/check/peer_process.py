@@ -91,9 +91,9 @@ def run_process(tool: Tool, orders: Orders, limits: Limits) -> dict[int, Attempt
     return attempts
 
 
-def _events(path: Path) -> list[Event]:
-    # The last line may be half written.
-    return [Event(*json.loads(line)) for line in path.read_text().split("\n")[:-1]]
+def _events(path: Path, first: int = 0) -> list[Event]:
+    # What follows the last line's end may be half written.
+    return [Event(*json.loads(line)) for line in path.read_text().split("\n")[:-1][first:]]
 
 
 def _watch(
@@ -102,7 +102,7 @@ def _watch(
     """Returns once the process has ended, or with the reason to end it."""
     while process.poll() is None:
         time.sleep(_POLL_S)
-        last = (_events(events_file) or [Event("preparing", None, started, 0)])[-1]
+        last = (_events(events_file, -1) or [Event("preparing", None, started, 0)])[-1]
         limit_s = limits.run_s if last.state == "running" else limits.set_up_s
         if time.monotonic() - last.time_s > limit_s:
             return "timeout", f"did not end within the time limit of {limit_s:g} s"

@@ -22,7 +22,7 @@ _SANITIZER_PLACE = re.compile(r" in (\S+):(\d+)")
 _SANITIZER_FAILURE = re.compile(r"Internal Sanitizer Error|not supported|Failed to initialize", re.IGNORECASE)
 _OCLGRIND_PLACE = re.compile(r"^\tAt line (\d+) \(column \d+\) of (.*):$", re.MULTILINE)
 _FILE_DIRECTIVE = re.compile(r'^(\s*\.file\s+\d+\s+")', re.MULTILINE)
-_MARK = re.compile(r"/warplab-job-(\d+)/")
+_MARK = re.compile(r"/warplab-job-(\d+)_")
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Report(NamedTuple):
 
 def marked(ptx: str, job: int) -> str:
     """With the job's number in its file names: compute-sanitizer prints from another process, and so maybe late."""
-    return _FILE_DIRECTIVE.sub(rf"\1/warplab-job-{job}/", ptx)
+    return _FILE_DIRECTIVE.sub(rf"\1/warplab-job-{job}_", ptx)
 
 
 def _kind(words: str) -> str:
@@ -81,10 +81,11 @@ def read_sanitizer(text: str) -> Iterator[Report]:
 
 
 def read_oclgrind(text: str) -> Iterator[Report]:
-    """A report is one or two lines at the margin, and the indented lines that follow, the first naming the kernel."""
-    for match in re.finditer(r"^(OCLGRIND FATAL ERROR.*\n)?(\S.*)\n(\tKernel:.*(?:\n\t.*)*)", text, re.MULTILINE):
-        if match[1] or "FATAL ERROR" in match[2]:
-            yield Report(match.start(), (), failure=match[2])
+    """A report is a line at the margin, and the indented lines that follow it, the first naming the kernel."""
+    for match in re.finditer(r"^OCLGRIND FATAL ERROR.*\n(.*)|^(\S.*)\n(\tKernel:.*(?:\n\t.*)*)", text, re.MULTILINE):
+        failure, title, details = match.groups()
+        if failure is not None:
+            yield Report(match.start(), (), failure=f"Oclgrind cannot run it: {failure}")
         else:
-            places = [(file, line) for line, file in _OCLGRIND_PLACE.findall(match[3])]
-            yield Report(match.start(), _findings(_kind(match[2]), match[2], places))
+            places = [(file, line) for line, file in _OCLGRIND_PLACE.findall(details)]
+            yield Report(match.start(), _findings(_kind(title), title, places))

@@ -21,6 +21,8 @@ __all__ = ["PeerFinding", "PeerResult", "available", "run_peer", "run_peer_on_al
 
 # Ample for a small kernel under any of the tools, and cheap where some never end.
 _BRIEF_LIMIT_S = 3.0
+# A tool may end a kernel at these, so that its time is not that of the whole work.
+_CUT_SHORT_BY = ("out_of_bounds", "misaligned", "barrier_divergence")
 
 
 @dataclass(frozen=True)
@@ -82,4 +84,5 @@ def _result(tool: Tool, jobs: list[Job], attempts: dict[int, Attempt]) -> PeerRe
     worst = next((attempt for attempt in made if attempt.status != "ok"), made[0])
     findings = dict.fromkeys(finding for attempt in made for finding in attempt.findings)
     wall_s = made[0].start_up_s + sum(attempt.wall_s for attempt in made)
-    return PeerResult(tool.name, tool.version, worst.status, worst.reason, tuple(findings), worst.kernel_ns, wall_s)
+    kernel_ns = None if any(finding.kind in _CUT_SHORT_BY for finding in findings) else worst.kernel_ns
+    return PeerResult(tool.name, tool.version, worst.status, worst.reason, tuple(findings), kernel_ns, wall_s)
