@@ -11,7 +11,7 @@ FIGURES = {
     "specialize": ("specialize", *_SPECIALIZE_VIEWS, "specialize_program"),
     "fuse": ("fuse", "fuse_strategies", "fuse_search", "fuse_ratios", "fuse_resources"),
     "trace": ("trace", "trace_modes", "trace_occupancy", "trace_heat"),
-    "check": ("check",),
+    "check": ("check_costs",),
 }
 _OTHER_TABLES: dict[str, tuple[str, ...]] = {
     "micro_latency": ("micro_latency", "micro_model"),

@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from warplab.figures.catalog import FIGURES
+from warplab.figures.check import check_headline, costs_headline, faults_headline
 from warplab.figures.dots import mean_of_workloads, row_names
 from warplab.figures.fuse.rows import fuse_headline
 from warplab.figures.micro.headlines import instructions_headline, model_headline
@@ -20,9 +21,14 @@ FAILURE_HEADING = "FAILED"
 _REASON_CHARS = 400
 # In these, rows that were not measured and did not fail are many, and are only counted.
 _COUNTED = {"micro_model": model_headline, "micro_instructions": instructions_headline}
+_OWN_HEADLINES = {**_COUNTED, "check": check_headline, "check_costs": costs_headline, "check_faults": faults_headline}
 _PART_COLUMNS = ("variant", "mode", "design", "component", "quantity", "operation")
 _WITHOUT_STATUS = {"fuse_search", "trace_occupancy", "trace_heat"}
-_HEADLINE_TABLES = {*(name for names in FIGURES.values() for name in names), "fuse_alone"} - _WITHOUT_STATUS
+_HEADLINE_TABLES = {
+    *(name for names in FIGURES.values() for name in names),
+    "fuse_alone",
+    *_OWN_HEADLINES,
+} - _WITHOUT_STATUS
 
 
 def summarize(tables: Mapping[Path, Mapping[str, pd.DataFrame]]) -> str:
@@ -63,8 +69,8 @@ def summarize(tables: Mapping[Path, Mapping[str, pd.DataFrame]]) -> str:
 
 
 def headline(name: str, table: pd.DataFrame) -> str:
-    if name in _COUNTED:
-        return _COUNTED[name](table)
+    if name in _OWN_HEADLINES:
+        return _OWN_HEADLINES[name](table)
     rows = table[table["status"] == "ok"]
     if rows.empty:
         return "nothing measured"

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from warplab.experiments.check.options import MODES, CheckOptions
+from warplab.experiments.check.options import MODES, PEERS, CheckOptions
 from warplab.experiments.micro.parts import BANDWIDTH, PARTS
 from warplab.experiments.trace.modes import check_mode
 from warplab.experiments.trace.options import TraceOptions, parse_range
@@ -75,6 +75,9 @@ class CheckSection(Section):
     non_finite: bool = False
     max_bytes: Bytes | None = Field(None, ge=1 << 16)
     time_limit_s: float = Field(CheckOptions.loop_limit_s, gt=0, le=1e5)
+    faults: bool = True
+    # None leaves them to the preset.
+    peers: OneOrMore[Annotated[str, one_of(*PEERS)]] | None = None
 
     def options(self, **others: Any) -> CheckOptions:
         return CheckOptions(
@@ -127,6 +130,7 @@ class StudyConfig(Section):
     fuse: FuseSection = Field(default_factory=lambda: FuseSection.model_validate({}))
     measure: MeasureSection = Field(default_factory=lambda: MeasureSection.model_validate({}))
     trace: TraceSection = Field(default_factory=lambda: TraceSection.model_validate({}))
+    check: CheckSection = Field(default_factory=lambda: CheckSection.model_validate({}))
 
 
 class PairsFile(Section):
@@ -140,7 +144,7 @@ def read_config(overrides: dict[str, Any]) -> StudyConfig:
     stored = read_yaml(CONFIG_FILE) if CONFIG_FILE.exists() else {}
     validate(StudyConfig, stored, CONFIG_FILE)
     merged = {**stored, **overrides}
-    for section in ("measure", "fuse", "trace"):
+    for section in ("measure", "fuse", "trace", "check"):
         if isinstance(overrides.get(section), dict):
             merged[section] = {**(stored.get(section) or {}), **overrides[section]}
     return validate(StudyConfig, merged, "--config or --configfile")

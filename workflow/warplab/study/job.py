@@ -31,7 +31,9 @@ class Job:
 
     @property
     def times_the_host(self) -> bool:
-        return self.table == "specialize_program" or (self.table, self.workload) == ("micro_model", "overheads")
+        """Or keeps all of its cores busy."""
+        is_overheads = (self.table, self.workload) == ("micro_model", "overheads")
+        return self.table in ("specialize_program", "check_faults") or is_overheads
 
     def to_json(self) -> str:
         return _ADAPTER.dump_json(self).decode()

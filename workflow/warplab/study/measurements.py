@@ -14,6 +14,7 @@ from warplab.experiments.micro.sizes import default_sizes
 from warplab.experiments.runner import measuring_code_hash, swept_values
 from warplab.experiments.task import Subject, Task
 from warplab.results.provenance import fingerprints
+from warplab.study.check_jobs import check_options, fault_jobs
 from warplab.study.config import StudyConfig
 from warplab.study.devices import ConfiguredDevice
 from warplab.study.job import Job
@@ -43,12 +44,15 @@ def list_jobs(
         stem = "+".join(quote(name, safe="") for name in group)
         if experiment == "trace":
             task = replace(task, trace=config.trace.options(_trace_modes(task.preset, group[0])))
+        if experiment == "check":
+            task = replace(task, check=check_options(config.check, task.preset, group[0]))
         for at_point in device.at_each_point(task, files):
             job = _job(experiment, files, at_point)
             values = swept_values(job.workload, at_point).items()
             jobs[stem + "".join(f"{POINT_MARK}{quote(name, safe='')}={value}" for name, value in values)] = job
             if experiment == "specialize" and group[0] in _PROGRAM_WORKLOADS[task.preset] and not values:
                 jobs[f"{stem}+program"] = _job("specialize_program", files, at_point)
+    jobs |= fault_jobs(task, config.check) if experiment == "check" else {}
     return _with_fusion_inputs(jobs, groups, device, workloads, config) if experiment == "fuse" else jobs
 
 

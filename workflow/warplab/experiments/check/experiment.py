@@ -1,11 +1,16 @@
 """Checks a workload and, where it is found sound, compares it with its reference and times the checks."""
 
+from dataclasses import replace
+
 from warplab.errors import BadKey, WrongResult
 from warplab.experiments.baseline import checked_bench
+from warplab.experiments.check.costs import add_costs
 from warplab.experiments.check.inspection import Inspection
 from warplab.experiments.check.rows import report_tables
 from warplab.experiments.prepare import prepare
+from warplab.experiments.ptx_ahead import fetch_ptx_ahead
 from warplab.experiments.task import Outcome, Task, unmeasured
+from warplab.measure.bench import Bench, fits_on_host
 from warplab.workload.file import WorkloadFile
 from warplab.workload.model import Workload
 
@@ -14,13 +19,30 @@ def measure(task: Task) -> Outcome:
     device, options = task.open_device(), task.check
     workload, launches = prepare(task, device, task.subjects[0])
     _check_watched_thread(workload, options.watched_thread)
-    inspection = Inspection(device, workload, launches, options)
+    if "bounds" in (options.mode, *options.timed_modes):
+        fetch_ptx_ahead(device, launches)
+    # Made once, and before the device is claimed.
+    arrays = {
+        name: array.held() if fits_on_host(workload.arrays, device) else array
+        for name, array in workload.arrays.items()
+    }
+    workload = replace(workload, arrays=arrays)
+    modes = dict.fromkeys((options.mode, *options.timed_modes))
+    inspections = {mode: Inspection(device, workload, launches, replace(options, mode=mode)) for mode in modes}
+    inspection = inspections[options.mode]
     report = inspection.run()
     counts, tables = report_tables(report, WorkloadFile(workload.path).spec(task.device.api).suppress)
-    row = {"mode": options.mode, "build": inspection.build, "shadow_bytes": inspection.shadow_bytes, "status": "ok"}
-    outcome = Outcome({"check": [row := row | counts], **tables}, params={workload.name: dict(workload.params)})
-    # Only the checks stop a bad access, so the kernel never runs without them once one was seen.
-    if workload.reference and all(finding.severity != "error" for finding in report.findings):
+    row = {"mode": options.mode, "build": inspection.build, "shadow_bytes": inspection.shadow_bytes, **counts}
+    outcome = Outcome({"check": [row], **tables}, params={workload.name: dict(workload.params)})
+    row["status"] = "ok"
+    # Only the checks stop a bad access, so the kernel never runs without them once an error was seen.
+    if any(finding.severity == "error" for finding in report.findings):
+        return outcome
+    if options.timed_modes:
+        # In a study, `run` has compared it with its reference.
+        bench = Bench(device, (launches,), arrays, task.settings)
+        add_costs(outcome, task, bench, (launches,), {mode: inspections[mode] for mode in options.timed_modes})
+    elif workload.reference:
         try:
             checked_bench(task, device, workload, (launches,))
         except WrongResult as error:

@@ -8,6 +8,7 @@ from warplab.experiments.prepare import Launches, compile_workload
 from warplab.instrument.check.checker import Checker, Limits
 from warplab.instrument.check.findings import Report
 from warplab.instrument.check.model import Checks
+from warplab.instrument.check.screening import run_screen, screened_launches
 from warplab.measure.memory import INITIAL, DeviceArrays, needs_files, total_bytes
 from warplab.measure.utilities import Utilities
 from warplab.workload.model import Workload
@@ -29,30 +30,46 @@ class Inspection:
         elif options.mode == "all" and device.info.api == "cuda":
             self.build = "unoptimized"
             workload, launches = compile_workload(_unoptimized(workload), device)
-        self.workload, self._launches = workload, launches
-        self._checker = Checker(device, launches, workload.arrays, _checks(options))
+        self._arrays, self._launches = workload.arrays, launches
+        self._screened = None
+        if options.mode == "bounds" and device.info.runs_ptx:
+            self._screened = screened_launches(device, launches, workload.arrays)
+        if self._screened:
+            device.build_ahead((tuple(self._screened),))
+            self.build = "optimized" if self.build == "source" else self.build
+        # What the last run needed: the plans on the device, and their shadow memory.
+        self.passes: list[Plan] = []
+        self.shadow_bytes = 0
+        self._checker = None if self._screened else self._exact_checker()
 
-    @property
-    def passes(self) -> list[Plan]:
-        return self._checker.passes
+    def _exact_checker(self) -> Checker:
+        return Checker(self._device, self._launches, self._arrays, _checks(self._options))
 
-    @property
-    def shadow_bytes(self) -> int:
-        return self._checker.shadow_bytes
-
-    def run(self, memory: DeviceArrays | None = None, utilities: Utilities | None = None) -> Report:
+    def run(self, memory: DeviceArrays | None = None) -> Report:
         """On `memory`, which has its initial copies, or else on arrays of its own."""
-        info, arrays, options = self._device.info, self.workload.arrays, self._options
-        if memory is None:
-            utilities = utilities or Utilities(self._device)
-            memory = DeviceArrays(self._device, utilities, self._launches, needs_files(arrays, info))
+        info, arrays, options = self._device.info, self._arrays, self._options
+        memory = memory or DeviceArrays(
+            self._device, Utilities(self._device), self._launches, needs_files(arrays, info)
+        )
         for name in arrays.keys() - memory.buffers.keys():
             memory.add(name, arrays[name])
             memory.snapshot(INITIAL, [name])
+        if self._screened:
+            plan, is_clean = run_screen(self._screened, memory, arrays)
+            self.passes = [plan]
+            if is_clean:
+                return Report()
         free_bytes = max(info.memory_bytes - _COPIES * total_bytes(arrays), info.memory_bytes // 10)
         max_bytes = options.max_bytes or min(_MAX_SHADOW_BYTES[info.kind], int(_SHADOW_SHARE * free_bytes))
         limits = Limits(min(max_bytes, info.max_buffer_bytes), options.loop_limit_s, options.watched_thread)
-        return self._checker.run(memory, limits)
+        checker = self._checker = self._checker or self._exact_checker()
+        report = checker.run(memory, limits)
+        self.passes, self.shadow_bytes = self.passes[: bool(self._screened)] + checker.passes, checker.shadow_bytes
+        return report
+
+    def release(self, memory: DeviceArrays) -> None:
+        if self._checker:
+            self._checker.release(memory)
 
 
 def _checks(options: CheckOptions) -> Checks:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 # All but the first check the optimized build.
 MODES = ("all", "races", "bounds")
+PEERS = ("memcheck", "racecheck", "initcheck", "synccheck", "oclgrind")
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,6 @@ class CheckOptions:
     max_bytes: int | None = None
     # How long a thread may stay in one loop.
     loop_limit_s: float = 20.0
-    # Whether to time each mode too, and the other tools that are installed.
-    times_modes: bool = False
-    runs_peers: bool = False
+    # The modes to time as well, and the other tools to run where they are installed.
+    timed_modes: tuple[str, ...] = ()
+    peers: tuple[str, ...] = ()

@@ -27,11 +27,8 @@ class Build:
 
 def make_builds(device: Device, launches: Sequence[Launch], arrays: Mapping[str, Array], checks: Checks) -> list[Build]:
     """The build of each launch."""
-    groups: dict[object, list[Launch]] = defaultdict(list)
-    for launch in launches:
-        groups[memory_key(launch)].append(launch)
     builds = {}
-    for key, group in groups.items():
+    for key, group in grouped(launches).items():
         kernel, request = group[0].kernel, make_request(group, arrays, checks)
         use = open_editor(kernel, device).memory_use(_pointers(group[0])) if checks.needs_shadows else None
         if use and not use.untracked:
@@ -40,6 +37,13 @@ def make_builds(device: Device, launches: Sequence[Launch], arrays: Mapping[str,
             request = replace(request, untouched=frozenset(kept - written))
         builds[key] = Build(kernel.source.kernel, _instrument(kernel, device, request), request)
     return [builds[memory_key(launch)] for launch in launches]
+
+
+def grouped(launches: Sequence[Launch]) -> dict[object, list[Launch]]:
+    groups: dict[object, list[Launch]] = defaultdict(list)
+    for launch in launches:
+        groups[memory_key(launch)].append(launch)
+    return groups
 
 
 def memory_key(launch: Launch) -> object:

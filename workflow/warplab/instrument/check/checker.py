@@ -40,11 +40,12 @@ class Checker:
         # What a check runs on the device, the zeroing of its buffers included.
         self.passes: list[Plan] = []
         self.shadow_bytes = 0
+        self._prefix = f"\0check {id(self)} "
 
     def run(self, memory: DeviceArrays, limits: Limits) -> Report:
         """Each pass starts from the initial arrays, and the last leaves its outputs in them."""
         uses: dict[Build, dict[int, int]] = {build: {} for build in self._distinct}
-        report = Report()
+        report, self.passes = Report(), []
         for number in range(_MAX_PASSES):
             marks = self._marked_buffers(uses)
             max_words = (limits.max_shadow_bytes - sum(self._arrays[name].nbytes for name in marks)) // _WORD.itemsize
@@ -64,6 +65,10 @@ class Checker:
         else:
             report.unchecked[self._builds[0].name, None, "races of accesses that differ from run to run"] = None
         return report
+
+    def release(self, memory: DeviceArrays) -> None:
+        for name in [name for name in memory.buffers if name.startswith(self._prefix)]:
+            del memory.buffers[name]
 
     def _marked_buffers(self, uses: Mapping[Build, Mapping[int, int]]) -> list[str]:
         """Those that start unset and are read. An image's writes are not seen."""
@@ -88,11 +93,11 @@ class Checker:
         # The marks outlast a launch, so they lie behind all that is zeroed before each.
         whole = Shadows(max(own.words for own in shadows.values()))
         mark_starts = {name: whole.take(-(-self._arrays[name].nbytes // _WORD.itemsize)) for name in marks}
-        shadow = f"\0shadow {id(self)} {min(len(self.passes), 1)}"
+        shadow = f"{self._prefix}shadow {min(len(self.passes), 1)}"
         memory.buffers.pop(shadow, None)
         memory.add_unset(shadow, _WORD, (whole.words,))
         self.shadow_bytes = whole.words * _WORD.itemsize
-        names = {build: f"\0control {id(build)} {len(self.passes)}" for build in self._distinct}
+        names = {build: f"{self._prefix}control {id(build)} {len(self.passes)}" for build in self._distinct}
         lane = []
         for build, name in names.items():
             memory.add(name, Array.of(self._control(build, limits, uses[build], shadows[build], mark_starts)))

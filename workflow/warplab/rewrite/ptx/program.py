@@ -87,6 +87,11 @@ class Program:
         if tuple(map(int, own.tokens[1].split("."))) < version:
             items[items.index(own)] = Directive((".version", ".".join(map(str, version))))
 
+    def fit_block(self, threads: int) -> None:
+        """Keeps the registers of an edited kernel to what such a block may have, unless it has a limit already."""
+        if not any(attribute.name in (".maxntid", ".reqntid", ".maxnreg") for attribute in self.entry.attributes):
+            self.entry.attributes.append(Directive((".maxntid", str(threads))))
+
     def add_function(self, function: Function) -> None:
         """At the end, with a prototype before every other function."""
         function.head = tuple(word for word in function.head if word not in (".visible", ".weak"))

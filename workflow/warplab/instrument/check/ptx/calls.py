@@ -1,4 +1,4 @@
-"""Gives each line of the user's code its own copy of the library functions that it calls, so that they take its line."""
+"""Gives each line of the user's code its own copies of the library's functions, which then count as that line."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace

@@ -51,6 +51,7 @@ def instrument(kernel: Kernel, device: Device, request: Request) -> Kernel:
         if not function.is_kernel and function.name not in external:
             function.params.append(Directive((".param", ".b64", _THREAD_PARAM)))
     _start_kernel(program.entry, request, regions, is_tagged)
+    program.fit_block(request.block_threads)
     link_runtime(program, device, request, allows_unknown=bool(further))
     return replace(kernel, code=str(program.without_debug_info()))
 
@@ -120,6 +121,3 @@ def _start_kernel(entry: Function, request: Request, regions: Regions, is_tagged
     code += runtime_call("begin", *(f"%warplab_{name}" for name in _BUFFERS), int(is_tagged))
     code += tags.registered([*regions.parameters.values(), *regions.variables.values()]) if is_tagged else ""
     insert_at_start(entry, parse_statements(code))
-    # The checks need registers, and the block still has to fit.
-    if not any(attribute.name in (".maxntid", ".reqntid", ".maxnreg") for attribute in entry.attributes):
-        entry.attributes.append(Directive((".maxntid", str(request.block_threads))))

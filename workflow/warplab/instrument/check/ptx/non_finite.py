@@ -88,4 +88,5 @@ def _is_finite(number_type: str, value: str) -> str:
     if number_type not in _EXPONENTS:
         return f"testp.finite.{number_type} %warplab_test, {value};"
     mask = _EXPONENTS[number_type]
-    return f"{{ .reg .b16 %warplab_half; and.b16 %warplab_half, {value}, {mask}; setp.ne.u16 %warplab_test, %warplab_half, {mask}; }}"
+    code = f"{{ .reg .b16 %warplab_half; and.b16 %warplab_half, {value}, {mask};"
+    return code + f"setp.ne.u16 %warplab_test, %warplab_half, {mask}; }}"

@@ -25,7 +25,8 @@ def runtime_call(name: str, *arguments: str | int, result: str | None = None) ->
     call = f"warplab_ptx_{name}, ({', '.join(names)});"
     if result is None:
         return f"{{ {code} call {call} }}"
-    return f"{{ {code} .param .b64 warplab_result; call (warplab_result), {call} ld.param.b64 {result}, [warplab_result]; }}"
+    code += f".param .b64 warplab_result; call (warplab_result), {call}"
+    return f"{{ {code} ld.param.b64 {result}, [warplab_result]; }}"
 
 
 def only_if(condition: str, code: str) -> str:
