@@ -81,10 +81,9 @@ def _rewrite(accesses: AccessWriter, is_tagged: bool, formulas: Collection[str],
         replaced |= {position: code} if code else {}
     edited: list[Statement] = []
     for position, statement in enumerate(body):
-        if position in replaced or position in before:
-            edited += parse_statements(f"{before[position]} {replaced.get(position, statement)} {after[position]}")
-        else:
-            edited.append(statement)
+        edited += parse_statements(before[position]) if position in before else ()
+        edited += parse_statements(replaced[position]) if position in replaced else [statement]
+        edited += parse_statements(after[position]) if position in after else ()
     start = f".reg .b64 {THREAD}; .reg .pred %warplab_finite, %warplab_test;" + control.loop_registers(unit)
     function.body = [*parse_statements(start), *edited]
     if not function.is_kernel:

@@ -14,6 +14,7 @@ from warplab.instrument.check.ptx import writer
 from warplab.instrument.check.ptx.accesses import AccessWriter
 from warplab.instrument.check.ptx.calls import units_of
 from warplab.instrument.check.ptx.regions import Place, Regions
+from warplab.instrument.check.ptx.touches import address_operands
 from warplab.rewrite.ptx.dataflow import Dataflow, results_of
 from warplab.rewrite.ptx.origins import alignment_of, find_alignments, integer_in, split_address
 from warplab.rewrite.ptx.parser import parse_statements
@@ -22,7 +23,8 @@ from warplab.rewrite.ptx.syntax import Brace, Directive, Instruction, Label
 
 _OK, _FLAG_PARAM, _END = "%warplab_ok", "warplab_flag_param", "$warplab_end"
 _ENDS_A_RUN = ("bra", "brx", "ret", "exit", "call")
-VARIANT = "plain"
+VARIANT = "select"
+CAP = 0
 
 
 @dataclass
@@ -53,23 +55,25 @@ def screened(kernel: Kernel, request: Request) -> Kernel | None:
     entry, indices = program.entry, _Indices(flow)
     body = entry.body or []
     code = [str(statement) if isinstance(statement, Instruction) else "" for statement in body]
-    for group in groups:
-        first = min(group.spans)
+    registers = ""
+    for number, group in enumerate(groups):
+        first, safe, base = min(group.spans), _safe_offset(group), f"%warplab_base{number}"
+        bits = flow.register_bits(group.base) or 64
+        registers += f".reg .b{bits} {base};"
+        if VARIANT == "plain" or (VARIANT == "mixed" and indices.of(group.base, group.place)) or (VARIANT == "mixed2" and group.place.space is None):
+            safe = None
         for position in group.spans:
             instruction = body[position]
             assert isinstance(instruction, Instruction)
-            test = _test(group, flow, alignments, indices) if position == first else ""
-            zeros = (
-                "".join(
-                    f"mov.b{bits} {name}, 0;"
-                    for name in results_of(instruction)
-                    if (bits := flow.register_bits(name))
-                    and name not in [t for o in instruction.operands[1:] for t in o]
-                )
-                if VARIANT == "zero"
-                else ""
-            )
-            code[position] = writer.under_guard(instruction, f"{test} {zeros} @{_OK} {writer.unguarded(instruction)}")
+            access, test = writer.unguarded(instruction), ""
+            if position == first:
+                test = _test(group, flow, alignments, indices)
+                if safe is not None:
+                    test += _start(group, safe, bits) + f"selp.b{bits} {base}, %warplab_base, %warplab_rest, %warplab_good;"
+            if safe is not None:
+                place = address_operands(access)[0]
+                access = writer.with_operand(access, place, ("[", base, *access.operands[place][2:]))
+            code[position] = writer.under_guard(instruction, f"{test} {f'@{_OK}' * (safe is None)} {access}")
     for position, instruction in flow.code.items():
         if instruction.operation in ("ret", "exit"):
             code[position] = str(replace(body[position], opcode="bra", operands=((_END,),)))  # type: ignore[type-var]
@@ -83,11 +87,13 @@ def screened(kernel: Kernel, request: Request) -> Kernel | None:
     entry.body += parse_statements(
         f"{_END}: ld.param.u64 %warplab_flag, [{_FLAG_PARAM}]; @!{_OK} st.global.u32 [%warplab_flag], 1; ret;"
     )
-    registers = "".join(f".reg .b32 %warplab_index{position};" for position in indices.copies)
+    registers += "".join(f".reg .b32 %warplab_index{position};" for position in indices.copies)
     start = f".reg .pred {_OK}; .reg .b64 %warplab_flag; {registers} setp.eq.u32 {_OK}, 0, 0;"
     insert_at_start(entry, parse_statements(start))
     pointer = (".ptr", ".global", ".align", "8") if kernel.is_binary else ()
     entry.params.append(Directive((".param", ".u64", *pointer, _FLAG_PARAM)))
+    if CAP:
+        entry.attributes = [a for a in entry.attributes if a.name != '.minnctapersm'] + [Directive(('.maxnreg', str(CAP)))]
     program.fit_block(request.block_threads)
     return replace(kernel, code=str(program.without_debug_info()))
 
@@ -158,33 +164,48 @@ class _Indices:
         return None
 
 
+def _limits(group: _Group) -> tuple[int, int]:
+    """The least and the most that the register may be, counted from the parameter or the variable."""
+    start, spans = group.place.offset_bytes, group.spans.values()
+    return start - min(offset for offset, _ in spans), start + group.place.region.nbytes - max(map(sum, spans))
+
+
+def _safe_offset(group: _Group) -> int | None:
+    """A value of the register that makes all the accesses good, counted in the same way."""
+    place, (least, most) = group.place, _limits(group)
+    if not place.region.buffer and any(nbytes > place.alignment for _, nbytes in group.spans.values()):
+        return None
+    for value in range(least, min(least + 32, most + 1)):
+        if not any((value - place.offset_bytes + offset) % nbytes for offset, nbytes in group.spans.values()):
+            return value
+    return None
+
+
 def _test(group: _Group, flow: Dataflow, alignments: Mapping[str, int], indices: _Indices) -> str:
-    place, base, spans = group.place, group.base.partition("#")[0], group.spans.values()
-    # The least and the most that the register may be, counted from the parameter or the variable.
-    least = place.offset_bytes - min(offset for offset, _ in spans)
-    most = place.offset_bytes + place.region.nbytes - max(offset + nbytes for offset, nbytes in spans)
+    """It leaves its result in %warplab_good, and adds it to the thread's."""
+    place, base, (least, most) = group.place, group.base.partition("#")[0], _limits(group)
     bits = flow.register_bits(group.base) or 64
-    code = f".reg .b{bits} %warplab_base, %warplab_rest; .reg .b32 %warplab_low; mov.u{bits} %warplab_base, {base};"
+    code = f".reg .b{bits} %warplab_base, %warplab_rest; .reg .b32 %warplab_low; .reg .pred %warplab_good;"
+    code += f"mov.u{bits} %warplab_base, {base};"
     if group.is_generic and base == place.symbol:
         code += f"cvta.{place.space}.u64 %warplab_base, %warplab_base;"
-    known = alignments.get(group.base, 1)
-    for nbytes, rest in {(nbytes, offset % nbytes) for offset, nbytes in spans}:
-        if min(known, alignment_of(rest)) < nbytes:
-            code += f"{'cvt.u32.u64' if bits == 64 else 'mov.u32'} %warplab_low, %warplab_base;"
-            code += f"and.b32 %warplab_low, %warplab_low, {nbytes - 1};"
-            code += f"setp.eq.and.u32 {_OK}, %warplab_low, {-rest % nbytes}, {_OK};"
     if found := indices.of(group.base, place):
         index, size, values = found
         least, most = max(-(-least // size), values[0]), min(most // size, values[-1])
-        code += f"sub.s32 %warplab_low, {index}, {least};"
-        return code + _at_most("%warplab_low", 32, most - least)
-    code += "{ .reg .b64 %warplab_start;" + writer.start_of(
-        place._replace(offset_bytes=least), "%warplab_start", group.is_generic
-    )
-    code += f"{'mov.u64' if bits == 64 else 'cvt.u32.u64'} %warplab_rest, %warplab_start; }}"
-    code += f"sub.s{bits} %warplab_rest, %warplab_base, %warplab_rest;"
-    return code + _at_most("%warplab_rest", bits, most - least)
+        code += f"sub.s32 %warplab_low, {index}, {least}; setp.le.u32 %warplab_good, %warplab_low, {max(most - least, 0)};"
+    else:
+        code += _start(group, least, bits) + f"sub.s{bits} %warplab_rest, %warplab_base, %warplab_rest;"
+        code += f"setp.le.u{bits} %warplab_good, %warplab_rest, {max(most - least, 0)};"
+    code += "setp.ne.u32 %warplab_good, 0, 0;" * (most < least)
+    for nbytes, rest in sorted({(nbytes, offset % nbytes) for offset, nbytes in group.spans.values()}):
+        if min(alignments.get(group.base, 1), alignment_of(rest)) < nbytes:
+            code += f"{'cvt.u32.u64' if bits == 64 else 'mov.u32'} %warplab_low, %warplab_base;"
+            code += f"and.b32 %warplab_low, %warplab_low, {nbytes - 1};"
+            code += f"setp.eq.and.u32 %warplab_good, %warplab_low, {-rest % nbytes}, %warplab_good;"
+    return code + f"and.pred {_OK}, {_OK}, %warplab_good;"
 
 
-def _at_most(register: str, bits: int, limit: int) -> str:
-    return f"setp.le.and.u{bits} {_OK}, {register}, {limit}, {_OK};" if limit >= 0 else f"setp.ne.u32 {_OK}, 0, 0;"
+def _start(group: _Group, offset_bytes: int, bits: int) -> str:
+    """Leaves in %warplab_rest the address so far past the parameter or the variable."""
+    code = writer.start_of(group.place._replace(offset_bytes=offset_bytes), "%warplab_start", group.is_generic)
+    return f"{{ .reg .b64 %warplab_start; {code} {'mov.u64' if bits == 64 else 'cvt.u32.u64'} %warplab_rest, %warplab_start; }}"
