@@ -8,7 +8,7 @@ from warplab.rewrite.clc.preprocess import Token
 
 _OPENING, _CLOSING = "([{", ")]}"
 # These belong at the start of a block; every other pragma belongs to the statement after it.
-_BLOCK_PRAGMAS = ("#pragma OPENCL", "#pragma STDC", "#pragma clang fp")
+BLOCK_PRAGMAS = ("#pragma OPENCL", "#pragma STDC", "#pragma clang fp")
 
 
 class Document:
@@ -34,13 +34,13 @@ class Document:
 
     def insert_before_statement(self, index: int, text: str) -> None:
         """Keeps a loop together with its `#pragma unroll`."""
-        while self.tokens[index - 1].is_pragma and not self.words[index - 1].startswith(_BLOCK_PRAGMAS):
+        while self.tokens[index - 1].is_pragma and not self.words[index - 1].startswith(BLOCK_PRAGMAS):
             index -= 1
         self.insert_before(index, text)
 
     def insert_at_block_start(self, brace: int, text: str) -> None:
         index = brace + 1
-        while self.words[index].startswith(_BLOCK_PRAGMAS):
+        while self.words[index].startswith(BLOCK_PRAGMAS):
             index += 1
         self.insert_before(index, text)
 
@@ -65,7 +65,8 @@ class Document:
         location = None
         for index, token in enumerate(self.tokens):
             for text in (*self._before.get(index, ()), self._texts[index], *self._after.get(index, ())):
-                if text.startswith("#pragma"):
+                # Text that starts with a directive keeps its own lines.
+                if text.startswith("#"):
                     lines.append([text])
                     location = None
                 elif text:

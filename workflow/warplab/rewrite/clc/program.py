@@ -1,7 +1,9 @@
 """One kernel's OpenCL C: its tokens, its syntax tree, and the functions that it may call."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import accumulate
@@ -16,6 +18,7 @@ from warplab.rewrite.clc.document import Document
 from warplab.rewrite.clc.preprocess import MacroQuery, preprocess
 
 _MAIN, _PRELUDE = "/warplab/kernel.cl", "/warplab/prelude.h"
+_REINTERPRETATION = re.compile(r"as_((?:u?(?:char|short|int|long)|half|float|double)(?:2|3|4|8|16)?)")
 # libclang declares an extension's functions only where its macro is defined.
 _EXTENSIONS = [
     "cl_khr_fp16",
@@ -63,6 +66,7 @@ class Program:
         self._extended: set[int] = set()
         # Pragmas are hidden from libclang, so that a loop starts at its keyword.
         words = ["" if token.is_pragma else token.text for token in self.document.tokens]
+        self._spell_out_reinterpretations(words)
         self._offsets = [0, *accumulate(len(word) + 1 for word in words)]
         self._unit = self._parse(" ".join(words), is_nvidia)
         self.declarations = [
@@ -75,6 +79,14 @@ class Program:
         self.entry = entries[0]
         self.helpers = self._keep_reachable(functions)
 
+    def _spell_out_reinterpretations(self, words: list[str]) -> None:
+        """Within a macro's argument, as of `as_int(p[i])`, libclang gives everything the macro's own place."""
+        for index, word in enumerate(words[:-1]):
+            if words[index + 1] == "(" and (match := _REINTERPRETATION.fullmatch(word)):
+                with suppress(IndexError):
+                    words[self.document.closing(index + 1)] = f", {match[1]})"
+                    words[index] = "__builtin_astype"
+
     def _parse(self, text: str, is_nvidia: bool) -> TranslationUnit:
         arguments = ["-x", "cl", "-cl-no-stdinc", "-include", _PRELUDE, "-w", *(f"-D{name}" for name in _EXTENSIONS)]
         arguments += ["-Xclang", "-fdeclare-opencl-builtins", "-Xclang", "-cl-ext=+all"]
@@ -86,6 +98,7 @@ class Program:
             unit = Index.create().parse(_MAIN, [*arguments, standard], [(_MAIN, text), (_PRELUDE, _prelude())])
             error = next((note for note in unit.diagnostics if note.severity >= Diagnostic.Error), None)
             if error is None:
+                self.has_generic_pointers = "CL1" not in standard.upper()
                 return unit
         assert error is not None
         raise self.refusal(self.index_at(error.location), f"cannot parse this: {error.spelling}")

@@ -1,0 +1,1 @@
+"""Makes a kernel of OpenCL C check itself, by writing each of its functions anew."""

@@ -1,0 +1,71 @@
+"""What holds for a whole program: its functions' trees, and which of them wait at barriers or run loops."""
+
+import re
+from collections.abc import Callable
+
+from warplab.instrument.check.model import Request
+from warplab.instrument.check.opencl.roles import may_not_end
+from warplab.rewrite.clc.nodes import Node
+from warplab.rewrite.clc.program import Function, Program
+from warplab.rewrite.clc.tree import TreeBuilder
+
+# The built-in functions that all of a work-group must call together.
+_COLLECTIVE = re.compile(r"barrier|work_group_\w+|async_work_group\w*_copy|wait_group_events")
+
+
+class Survey:
+    def __init__(self, program: Program, request: Request, is_nvidia: bool) -> None:
+        self.program, self.request, self.is_nvidia = program, request, is_nvidia
+        self.trees = TreeBuilder(program)
+        self.bodies = {function.first: self.trees.body(function) for function in program.definitions}
+        self.calls = [node for body in self.bodies.values() for node in body.walk() if node.kind == "call"]
+        self._names = {helper.name for helper in program.helpers}
+        self._synchronizing = self._reaching(self.is_collective)
+        self._looping = self._reaching(may_not_end) if request.checks.loops else set()
+        # Whether the origin of some pointer has to be looked up by its address.
+        self.loses_origins = False
+
+    def _reaching(self, is_wanted: Callable[[Node], bool]) -> set[str]:
+        """The functions that hold such a node, or call one that does."""
+        nodes = [(f.name, node) for f in self.program.definitions for node in self.bodies[f.first].walk()]
+        names = {name for name, node in nodes if is_wanted(node)}
+        calls = {(name, node.word) for name, node in nodes if node.kind == "call"}
+        while callers := {caller for caller, called in calls if called in names} - names:
+            names |= callers
+        return names
+
+    def is_helper(self, call: Node) -> bool:
+        return call.word in self._names
+
+    def is_collective(self, node: Node) -> bool:
+        return node.kind == "call" and not self.is_helper(node) and bool(_COLLECTIVE.fullmatch(node.word))
+
+    def synchronizes(self, node: Node) -> bool:
+        return self.is_collective(node) or (node.kind == "call" and node.word in self._synchronizing)
+
+    def callers(self, node: Node) -> list[Node]:
+        """The calls of the function that it is in."""
+        name = next(function.name for function in self.program.definitions if node.tokens.start in function.body)
+        return [call for call in self.calls if call.word == name and call.tokens.start != node.tokens.start]
+
+    def may_stop(self, call: Node) -> bool:
+        return call.word in self._looping
+
+    def is_in_lockstep(self, name: str) -> bool:
+        """Whether every work-item of a group goes through the function, also those that have nothing to do there."""
+        return name in self._synchronizing and (self.request.checks.barriers or self.request.checks.loops)
+
+    def plain(self, tokens: range) -> str:
+        """Text that is never run. Calls of helpers in it get as many arguments as these now take."""
+        document = self.program.document
+        words = document.words[tokens.start : tokens.stop]
+        if self._names.isdisjoint(words):
+            return " ".join(word for word in words if not word.startswith("#"))
+        for index in tokens[:-1]:
+            if document.words[index] in self._names and document.words[index + 1] == "(":
+                close, called = document.closing(index + 1), self.program.cursor_at(index).referenced
+                parameters = map(self.trees.variable, called.get_arguments())
+                origins = ["warplab_nowhere()" for parameter in parameters if parameter.type.kind == "pointer"]
+                if close in tokens:
+                    words[close - tokens.start] = ", " * (close > index + 2) + ", ".join(["0, 0", *origins]) + ")"
+        return " ".join(word for word in words if not word.startswith("#"))
