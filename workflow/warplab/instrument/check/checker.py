@@ -1,4 +1,4 @@
-"""Runs instrumented launches: once to learn how they use memory, and again with shadows where those are needed."""
+"""Runs instrumented launches: with shadows for the memory that they are known to use, and again if they use more."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -44,7 +44,7 @@ class Checker:
 
     def run(self, memory: DeviceArrays, limits: Limits) -> Report:
         """Each pass starts from the initial arrays, and the last leaves its outputs in them."""
-        uses: dict[Build, dict[int, int]] = {build: {} for build in self._distinct}
+        uses: dict[Build, dict[int, int]] = {build: dict(build.request.catalog.uses) for build in self._distinct}
         report, self.passes = Report(), []
         for number in range(_MAX_PASSES):
             marks = self._marked_buffers(uses)

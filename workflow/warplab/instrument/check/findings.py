@@ -81,11 +81,12 @@ class Report:
 
     @property
     def findings(self) -> list[Finding]:
-        """Errors first. A read that races with the write that it needs is not called uninitialized as well."""
+        """Errors first. An access in a race that is an error gets no warning, and is not called uninitialized, as well."""
         folded = _folded(list(self._by_build.values()))
         races = [finding for finding in folded if finding.kind == "race" and not finding.excuse]
         racing = {(party.site.location, race.region) for race in races for party in race.parties}
-        kept = [f for f in folded if f.kind != "uninitialized" or (f.party.site.location, f.region) not in racing]
+        lesser = [finding for finding in folded if finding.kind == "uninitialized" or finding.excuse]
+        kept = [f for f in folded if f not in lesser or (f.party.site.location, f.region) not in racing]
         return sorted(kept, key=lambda finding: (finding.severity, finding.party.site.location, finding.kind))
 
     @property

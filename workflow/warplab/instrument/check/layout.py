@@ -118,6 +118,7 @@ class Layout:
             "BLOCK_STATE_WORDS": BLOCK_STATE_WORDS,
             "RELEASE_WORDS": RELEASE_WORDS,
             "REGIONS": len(catalog.regions) + 1,
+            "PTX_TARGET": self._request.ptx_target,
             "RACES": checks.races,
             "UNINITIALIZED": checks.uninitialized and not catalog.has_unseen_writes,
             "FENCES": checks.races and catalog.has_fences,

@@ -76,6 +76,8 @@ class Catalog:
     regions: dict[Region, int] = field(default_factory=dict)
     # What could not be checked, and why.
     unchecked: dict[tuple[Location | None, str], None] = field(default_factory=dict)
+    # By region, the `Use` bits that can be told without running the kernel. If they are all, that saves a pass.
+    uses: dict[int, int] = field(default_factory=dict)
     # Whether it calls warplab_fence, and warplab_warp_sync.
     has_fences: bool = False
     has_warp_syncs: bool = False
@@ -111,3 +113,5 @@ class Request:
     block_threads: int
     # CUDA's.
     dynamic_shared_bytes: int = 0
+    # The compute capability times ten; 0 where the device runs no PTX.
+    ptx_target: int = 0

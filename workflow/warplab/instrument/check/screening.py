@@ -11,6 +11,8 @@ from warplab.instrument.check.ptx.screen import screened
 from warplab.measure.memory import DeviceArrays
 from warplab.workload.model import Array
 
+# They are given out eight to a thread at a time, in each quarter of an SM.
+_BLOCK_REGISTERS = 65536
 _FLAG = "\0bad access"
 
 
@@ -18,9 +20,14 @@ def screened_launches(device: Device, launches: Sequence[Launch], arrays: Mappin
     """None if a kernel's accesses need the exact check."""
     kernels = {}
     for key, group in grouped(launches).items():
-        kernel = screened(device.as_ptx(group[0].kernel), make_request(group, arrays, Checks()))
+        original, request = device.as_ptx(group[0].kernel), make_request(group, arrays, Checks())
+        # A limit changes how the assembler treats the whole kernel, so it is only set where it is needed.
+        kernel = screened(original, request, fits_block=False)
         if kernel is None:
             return None
+        size = device.code_size(kernel)
+        if size is None or size.registers > _BLOCK_REGISTERS // (-(-request.block_threads // 128) * 128) // 8 * 8:
+            kernel = screened(original, request, fits_block=True) or kernel
         kernels[key] = kernel
     return [launch.instrumented(kernels[memory_key(launch)], _FLAG) for launch in launches]
 

@@ -155,6 +155,9 @@ class AccessWriter:
             use = _USES[site.kind] | Use.REPLACES * (site.kind == "atomic" and ("exch" in words or "st" in words))
             # A vector may be a struct with padding, or have lanes that the program never looks at.
             use |= Use.PADDED * (len(lanes) > 1) | Use.SHARED * bool(place and place.region.space == "shared")
+            if place:
+                kinds = int(_USES[site.kind]) | min(touch.nbytes, 16)
+                catalog.uses[place.number] = catalog.uses.get(place.number, 0) | kinds
             value = "{ .reg .b64 %warplab_value, %warplab_lane; mov.b64 %warplab_value, 0;"
             for lane in lanes if site.kind == "store" else ():
                 value += writer.bits_into("%warplab_lane", self.unit, position, moved, lane)

@@ -1,7 +1,7 @@
 """The quick way to check bounds: a kernel that only says whether any access was bad.
 
 The exact check runs only if one was. So there is nothing to record, accesses through one register share a test, and
-a thread that has failed one makes no further access at all.
+what a kernel computes after a bad access does not matter.
 """
 
 from collections import Counter
@@ -15,7 +15,7 @@ from warplab.instrument.check.ptx.accesses import AccessWriter
 from warplab.instrument.check.ptx.calls import units_of
 from warplab.instrument.check.ptx.regions import Place, Regions
 from warplab.instrument.check.ptx.touches import address_operands
-from warplab.rewrite.ptx.dataflow import Dataflow, results_of
+from warplab.rewrite.ptx.dataflow import Dataflow, inputs_of, results_of
 from warplab.rewrite.ptx.origins import alignment_of, find_alignments, integer_in, split_address
 from warplab.rewrite.ptx.parser import parse_statements
 from warplab.rewrite.ptx.program import Program, insert_at_start
@@ -23,8 +23,6 @@ from warplab.rewrite.ptx.syntax import Brace, Directive, Instruction, Label
 
 _OK, _FLAG_PARAM, _END = "%warplab_ok", "warplab_flag_param", "$warplab_end"
 _ENDS_A_RUN = ("bra", "brx", "ret", "exit", "call")
-VARIANT = "select"
-CAP = 0
 
 
 @dataclass
@@ -38,7 +36,7 @@ class _Group:
     spans: dict[int, tuple[int, int]] = field(default_factory=dict)
 
 
-def screened(kernel: Kernel, request: Request) -> Kernel | None:
+def screened(kernel: Kernel, request: Request, *, fits_block: bool) -> Kernel | None:
     """It takes a pointer to a word, which it sets. None if some access cannot be checked in this way."""
     program = Program(kernel)
     regions = Regions(program, request)
@@ -60,8 +58,6 @@ def screened(kernel: Kernel, request: Request) -> Kernel | None:
         first, safe, base = min(group.spans), _safe_offset(group), f"%warplab_base{number}"
         bits = flow.register_bits(group.base) or 64
         registers += f".reg .b{bits} {base};"
-        if VARIANT == "plain" or (VARIANT == "mixed" and indices.of(group.base, group.place)) or (VARIANT == "mixed2" and group.place.space is None):
-            safe = None
         for position in group.spans:
             instruction = body[position]
             assert isinstance(instruction, Instruction)
@@ -69,15 +65,18 @@ def screened(kernel: Kernel, request: Request) -> Kernel | None:
             if position == first:
                 test = _test(group, flow, alignments, indices)
                 if safe is not None:
-                    test += _start(group, safe, bits) + f"selp.b{bits} {base}, %warplab_base, %warplab_rest, %warplab_good;"
+                    test += (
+                        _start(group, safe, bits) + f"selp.b{bits} {base}, %warplab_base, %warplab_rest, %warplab_good;"
+                    )
             if safe is not None:
                 place = address_operands(access)[0]
                 access = writer.with_operand(access, place, ("[", base, *access.operands[place][2:]))
             code[position] = writer.under_guard(instruction, f"{test} {f'@{_OK}' * (safe is None)} {access}")
+    unsafe_turns = _turns_decided_by_memory(flow)
     for position, instruction in flow.code.items():
         if instruction.operation in ("ret", "exit"):
             code[position] = str(replace(body[position], opcode="bra", operands=((_END,),)))  # type: ignore[type-var]
-        elif any(position in edges for edges in flow.loops.values()):
+        elif position in unsafe_turns:
             # What it has loaded since is not defined, and might keep it in a loop for ever.
             code[position] = f"@!{_OK} bra {_END}; {code[position]}"
         code[position] += indices.copies.get(position, "")
@@ -92,10 +91,22 @@ def screened(kernel: Kernel, request: Request) -> Kernel | None:
     insert_at_start(entry, parse_statements(start))
     pointer = (".ptr", ".global", ".align", "8") if kernel.is_binary else ()
     entry.params.append(Directive((".param", ".u64", *pointer, _FLAG_PARAM)))
-    if CAP:
-        entry.attributes = [a for a in entry.attributes if a.name != '.minnctapersm'] + [Directive(('.maxnreg', str(CAP)))]
-    program.fit_block(request.block_threads)
+    if fits_block:
+        program.fit_block(request.block_threads)
     return replace(kernel, code=str(program.without_debug_info()))
+
+
+def _turns_decided_by_memory(flow: Dataflow) -> set[int]:
+    """The backward branches of loops that branch on a loaded value. A test at others would only hinder unrolling."""
+
+    def transfer(instruction: Instruction, facts: Mapping[str, bool]) -> bool:
+        return bool(address_operands(instruction)) or any(facts.get(name) for name in inputs_of(instruction))
+
+    is_loaded = flow.solve(transfer, max)
+    branches = [place for place, own in flow.code.items() if own.operation in ("bra", "brx")]
+    decided = [place for place in branches if any(is_loaded.get(name) for name in inputs_of(flow.code[place]))]
+    loops = flow.loops.items()
+    return {edge for header, edges in loops for edge in edges if any(header < own <= max(edges) for own in decided)}
 
 
 def _groups(accesses: AccessWriter) -> list[_Group] | None:
@@ -171,9 +182,12 @@ def _limits(group: _Group) -> tuple[int, int]:
 
 
 def _safe_offset(group: _Group) -> int | None:
-    """A value of the register that makes all the accesses good, counted in the same way."""
+    """A value of the register that makes all the accesses good, counted in the same way.
+
+    Going there costs less than a predicate on each access, which holds its register, if the address is a short one.
+    """
     place, (least, most) = group.place, _limits(group)
-    if not place.region.buffer and any(nbytes > place.alignment for _, nbytes in group.spans.values()):
+    if place.region.space == "global" or any(nbytes > place.alignment for _, nbytes in group.spans.values()):
         return None
     for value in range(least, min(least + 32, most + 1)):
         if not any((value - place.offset_bytes + offset) % nbytes for offset, nbytes in group.spans.values()):
@@ -192,7 +206,9 @@ def _test(group: _Group, flow: Dataflow, alignments: Mapping[str, int], indices:
     if found := indices.of(group.base, place):
         index, size, values = found
         least, most = max(-(-least // size), values[0]), min(most // size, values[-1])
-        code += f"sub.s32 %warplab_low, {index}, {least}; setp.le.u32 %warplab_good, %warplab_low, {max(most - least, 0)};"
+        code += (
+            f"sub.s32 %warplab_low, {index}, {least}; setp.le.u32 %warplab_good, %warplab_low, {max(most - least, 0)};"
+        )
     else:
         code += _start(group, least, bits) + f"sub.s{bits} %warplab_rest, %warplab_base, %warplab_rest;"
         code += f"setp.le.u{bits} %warplab_good, %warplab_rest, {max(most - least, 0)};"

@@ -1,10 +1,11 @@
 // Shadow memory: for each cell of a written region, the stamps of its last store, of two loads and of two atomics.
 //
 // An access first exchanges its own stamp in, and only then looks at the others. Of two accesses at the same moment,
-// one therefore sees the other. A first run, with no shadows, only notes how each region is used.
+// one therefore sees the other. A use that the host has not planned for is only noted, for the next pass.
 
 // In place of a hash: that every later store will race with this stamp or with the one beside it.
 #define WARPLAB_CROWDED 1
+#define warplab_planes(uses) (1 + (uses & WARPLAB_USE_LOAD ? 2 : 0) + (uses & WARPLAB_USE_ATOMIC ? 2 : 0))
 
 // The further apart two threads are, the more it takes to order them.
 WARPLAB_INLINE uint warplab_distance(warplab_thread *thread, ulong stamp) {
@@ -71,7 +72,7 @@ WARPLAB_INLINE uint warplab_visit(warplab_thread *thread, warplab_words stores, 
         }
     } else {
         warplab_words own = use & WARPLAB_USE_LOAD ? loads : atomics;
-        if (warplab_is_crowded(*own, mine, is_shared)) return 1;
+        if (!WARPLAB_FENCES && warplab_is_crowded(is_shared ? warplab_fresh(own) : *own, mine, is_shared)) return 1;
         warplab_join(thread, own, cells, mine, is_shared);
         stored = warplab_fresh(stores);
         if (WARPLAB_RACES) warplab_compare(thread, stored, mine, region, offset, use);
@@ -108,7 +109,7 @@ WARPLAB_RARE void warplab_shade(warplab_thread *thread, uint site, uint use, uin
     warplab_words stores = thread->shadow + plan[WARPLAB_PLAN_START] + (offset >> shift);
     if (use & WARPLAB_USE_SHARED) {
         if (thread->block >= thread->control[WARPLAB_HEADER_BLOCKS]) return;
-        stores += thread->block * cells * (1 + (uses & WARPLAB_USE_LOAD ? 2 : 0) + (uses & WARPLAB_USE_ATOMIC ? 2 : 0));
+        stores += thread->block * cells * warplab_planes(uses);
     }
     if ((ulong)offset + nbytes <= cells << shift) {
         ulong mine = thread->identity | (ulong)site << WARPLAB_SITE_AT;
@@ -139,15 +140,17 @@ WARPLAB_INLINE void warplab_touch(warplab_thread *thread, uint site, uint use, u
         return;
     }
     if (!plan[WARPLAB_PLAN_START]) return;
-    if (use & WARPLAB_USE_LOAD) {
-        thread->last_load = warplab_address_of(region, offset);
-        // Most loads of shared memory are of a value that other threads have loaded already.
-        uint shift = warplab_lowest_bit(uses);
-        if (use & WARPLAB_USE_SHARED && nbytes == 1 << shift && thread->block < thread->control[WARPLAB_HEADER_BLOCKS]) {
-            ulong cells = plan[WARPLAB_PLAN_CELLS], planes = uses & WARPLAB_USE_ATOMIC ? 5 : 3;
-            ulong stamp = thread->shadow[plan[WARPLAB_PLAN_START] + (thread->block * planes + 1) * cells + (offset >> shift)];
-            if (warplab_is_crowded(stamp, thread->identity | (ulong)site << WARPLAB_SITE_AT, 1)) return;
-        }
+    if (use & WARPLAB_USE_LOAD) thread->last_load = warplab_address_of(region, offset);
+    // Most loads and atomics in shared memory go where other threads of the block have been already.
+    if (use & WARPLAB_USE_SHARED && !(use & WARPLAB_USE_STORE) && !WARPLAB_FENCES) {
+        if (thread->block >= thread->control[WARPLAB_HEADER_BLOCKS]) return;
+        uint shift = warplab_lowest_bit(uses), cells = plan[WARPLAB_PLAN_CELLS], crowded = 1;
+        warplab_words own = thread->shadow + plan[WARPLAB_PLAN_START] + thread->block * (cells * warplab_planes(uses));
+        own += cells * (use & WARPLAB_USE_ATOMIC ? warplab_planes(uses) - 2 : 1) + ((uint)offset >> shift);
+        ulong mine = thread->identity | (ulong)site << WARPLAB_SITE_AT;
+        for (uint cell = 0; cell < nbytes >> shift; cell++) crowded &= warplab_is_crowded(own[cell], mine, 1);
+        // Two threads tell as much as a warp of them.
+        if (crowded || (!WARPLAB_WARP_SYNCS && !warplab_is_among_first_two((ulong)own ^ (ulong)site << 48))) return;
     }
     warplab_shade(thread, site, use, region, offset, nbytes, value);
 }
