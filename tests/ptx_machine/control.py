@@ -89,5 +89,6 @@ INSTRUCTIONS = {
     "exit": lambda op: "exit_thread();",
     "trap": lambda op: f'fault({op.line}, "traps");',
     "nanosleep": lambda op: f"offer_turn({op.line});",
-    "activemask": lambda op: op.set_bits(0, "u32", f"active_mask({op.position}, {op.line})"),
+    # Its place lies between two instructions, so that no thread is counted before it has passed the guard.
+    "activemask": lambda op: op.set_bits(0, "u32", f"active_mask({2 * op.position + 1}, {op.line})"),
 }

@@ -132,6 +132,7 @@ class FunctionTranslator:
         translate = _ON_ANY_TYPE.get(op.name) or typed.get(op.name)
         if translate is None:
             raise UnknownPtx("the machine does not know this instruction")
-        step = f"await_step({position}, {op.line}); " * self.program.in_lockstep
+        takes_own_step = op.name == "activemask" and not instruction.guard
+        step = f"await_step({2 * position}, {op.line}); " * (self.program.in_lockstep and not takes_own_step)
         guard = f"if ({op.bits(instruction.guard, 'pred')}) " if instruction.guard else ""
         return f"{step}{guard}{{ {translate(op)} }}"
