@@ -42,7 +42,7 @@ def ptx(body, functions=""):
 
 
 def cuda(device, name, is_debug):
-    return device.compile(Source(SOURCE, "cuda", name), for_line_counts=is_debug)
+    return device.compile(Source(SOURCE, "cuda", name, options=("--device-int128",)), for_line_counts=is_debug)
 
 
 @BOTH_COMPILATIONS
@@ -152,6 +152,14 @@ def test_instructions_at_the_edges_of_their_types():
         if found.dtype.kind != "f":
             expected = np.array([value % 2**64 for value in expected], np.uint64)
         assert found.tolist() == np.array(expected).astype(found.dtype).tolist(), code
+
+
+def test_division_in_128_bits():
+    device, random = PtxMachine(), np.random.default_rng(0)
+    pairs = [(int.from_bytes(random.bytes(16)), int.from_bytes(random.bytes(1 + t % 16)) | 1) for t in range(64)]
+    data = np.frombuffer(b"".join(number.to_bytes(16, "little") for pair in pairs for number in pair), np.uint8)
+    found = run(device, cuda(device, "divide", False), data.reshape(64, 2, 16), 1, 64)
+    assert [int.from_bytes(row[0], "little") for row in found] == [a // b for a, b in pairs]
 
 
 @BOTH_COMPILATIONS

@@ -23,7 +23,8 @@ KERNEL calls(int *out) {
     int t = threadIdx.x, own[4] = {t, 2 * t, 3 * t, 4 * t};
     fixed[t] = t + 100, dynamic[t] = t + 200;
     __syncthreads();
-    const int *places[] = {table + 3, fixed + 63 - t, dynamic + 63 - t, own + t % 4, primes + t % 5}, *at = places[t % 5];
+    const int *places[] = {table + 3, fixed + 63 - t, dynamic + 63 - t, own + t % 4, primes + t % 5};
+    const int *at = places[t % 5];
     Mixed m = turned({-3, {1, -2, 3}, t + 0.5}, t);
     if (t > 99) printf("%d", t);
     out += 6 * t;
@@ -79,5 +80,8 @@ KERNEL counters(int *out) {
     unsigned active = __activemask();
     if (__shfl_sync(active, threadIdx.x, __ffs(active) - 1) == threadIdx.x) atomicAdd(out + 5, __popc(active));
 }
+
+// The compiler's own division mixes the carries of additions and subtractions.
+KERNEL divide(unsigned __int128 *pairs) { pairs[2 * threadIdx.x] /= pairs[2 * threadIdx.x + 1]; }
 
 KERNEL race(int *out) { *out += 1; }

@@ -6,7 +6,7 @@ from collections import defaultdict
 from warplab.rewrite.ptx.syntax import Brace, Directive, Instruction, Label
 
 from ptx_machine import accesses, control, floats, integers, moves
-from ptx_machine.declarations import Declared, Layout, UnknownPtx, declared_by, is_float, split, width
+from ptx_machine.declarations import Layout, UnknownPtx, declared_by, is_float, split, width
 from ptx_machine.operands import Operation, Register, Target, Variable
 
 _ON_ANY_TYPE = moves.INSTRUCTIONS | accesses.INSTRUCTIONS | control.INSTRUCTIONS
@@ -94,7 +94,7 @@ class FunctionTranslator:
         bits = width(declared.type)
         return Register(self._reserve(declared.lanes * -(-bits // 64)), bits, declared.lanes)
 
-    def _declare(self, declared: Declared):
+    def _declare(self, declared):
         name, space = declared.name, declared.space
         if declared.numbered is not None:
             name, meaning = f"{name}<>", declared

@@ -54,14 +54,14 @@ def _plain(op):
 
 
 def _sum(op, type_, first, sign, second):
-    """With the carry flag, which after a subtraction is a borrow."""
+    """A subtraction adds the complement, and so sets the carry if it does not borrow: NVIDIA's division needs that."""
     if op.has("sat"):
         return op.set_bits(0, type_, f"clamp((s128){first} {sign} {second}, 32, 1)")
-    carry = f" {sign} carry" if op.name.endswith("c") else ""
+    carry, bits = "carry" if op.name.endswith("c") else int(sign == "-"), width(type_)
+    second = f"~{second}" if sign == "-" else second
     if not op.has("cc"):
-        return op.set_bits(0, type_, f"{first} {sign} {second}{carry}")
-    bits = width(type_)
-    total = f"u128 total = (u128)(u{bits}){first} {sign} (u{bits}){second}{carry};"
+        return op.set_bits(0, type_, f"{first} + {second} + {carry}")
+    total = f"u128 total = (u128)(u{bits}){first} + (u{bits}){second} + {carry};"
     return f"{total} carry = total >> {bits} & 1; {op.set_bits(0, type_, 'total')}"
 
 

@@ -2,11 +2,14 @@
 
 from warplab.rewrite.ptx.parser import parse_module
 
-from ptx_machine.declarations import Layout, UnknownPtx
+from ptx_machine.declarations import Declared, Layout, UnknownPtx
 from ptx_machine.functions import FunctionTranslator
 from ptx_machine.memory import SHARED_START, aligned
 from ptx_machine.operands import Variable
 from ptx_machine.variables import function_addresses, module_variables
+
+# The system's shared memory, which cooperative groups work in, is a variable like any other here.
+_RESERVED = Declared("%reserved_smem_offset_1", "shared", "b8", 1, 1024, 16, None, [], False)
 
 
 class Program:
@@ -14,7 +17,8 @@ class Program:
         module = parse_module(ptx)
         self.in_lockstep = in_lockstep
         self._functions = {function.name: function for function in module.functions}
-        self._addresses, self._variables = function_addresses(module), module_variables(module)
+        self._addresses = function_addresses(module)
+        self._variables = module_variables(module) | {_RESERVED.name: _RESERVED}
         self._meanings, self._reached = {}, []
         self._shared, self._dynamic_alignment = Layout(SHARED_START), 16
         self.parameter_layout = Layout()

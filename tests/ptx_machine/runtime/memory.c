@@ -19,7 +19,8 @@ void reset_garbage(void) {
 void fill_with_garbage(void *start, u64 bytes) {
     for (u64 done = 0; done < bytes; done += GARBAGE_BYTES) {
         garbage_offset = (garbage_offset + 1237) % GARBAGE_BYTES;
-        memcpy((u8 *)start + done, garbage + garbage_offset, bytes - done < GARBAGE_BYTES ? bytes - done : GARBAGE_BYTES);
+        u64 left = bytes - done;
+        memcpy((u8 *)start + done, garbage + garbage_offset, left < GARBAGE_BYTES ? left : GARBAGE_BYTES);
     }
 }
 
@@ -66,8 +67,7 @@ void *reach(int named_space, u64 address, u32 bytes, int how, int line) {
     u8 *found = find(space, named_space == GENERIC ? address - windows[space] : address, bytes);
     const char *flaw = !found ? "out of bounds" : address & (bytes - 1) ? "misaligned" : 0;
     if (!flaw && how & WRITES && !others_see_it && (space != LOCAL || is_atomic)) flaw = "not allowed in that space";
-    if (flaw)
-        fault(line, "%s %u bytes at the %s address 0x%llx, which is %s",
-              is_atomic ? "updates" : how & WRITES ? "writes" : "reads", bytes, space_names[named_space], address, flaw);
-    return found;
+    if (!flaw) return found;
+    const char *verb = is_atomic ? "updates" : how & WRITES ? "writes" : "reads", *name = space_names[named_space];
+    fault(line, "%s %u bytes at the %s address 0x%llx, which is %s", verb, bytes, name, address, flaw);
 }

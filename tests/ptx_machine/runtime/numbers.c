@@ -69,7 +69,8 @@ u64 extract_field(u64 value, u32 start, u32 length, int bits, int is_signed) {
     start &= 255, length &= 255;
     u32 last = start + length - 1 < (u32)bits ? start + length - 1 : bits - 1u;
     u64 sign = is_signed && length ? value >> last & 1 : 0, result = 0;
-    for (u32 i = 0; i < (u32)bits; i++) result |= (i < length && start + i <= last ? value >> (start + i) & 1 : sign) << i;
+    for (u32 i = 0; i < (u32)bits; i++)
+        result |= (i < length && start + i <= last ? value >> (start + i) & 1 : sign) << i;
     return result;
 }
 
