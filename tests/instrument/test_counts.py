@@ -194,9 +194,8 @@ def test_a_jump_table_and_one_label_in_two_scopes(gpu, tmp_path):
     editor = open_editor(launch.kernel, device)
     assert [block.successors for block in editor.basic_blocks()][:5] == [(1, 4, 1, 7), (3, 2), (3,), (4,), (6, 5)]
     device.assemble(replace(launch, kernel=EdgeCounters(editor, launch, range(1)).kernel))
-    if not isinstance(gpu, EmulatedGpu):
-        rows = counted(gpu, workload, launch)[0].block_rows()
-        assert [row["count"] for row in rows] == [32, 16, 11, 16, 24, 14, 24, 32]
+    rows = counted(gpu, workload, launch)[0].block_rows()
+    assert [row["count"] for row in rows] == [32, 16, 11, 16, 24, 14, 24, 32]
 
 
 def test_the_launch_alone_gives_counts_past_32_bits(tmp_path):
