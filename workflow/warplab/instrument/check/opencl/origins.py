@@ -12,13 +12,7 @@ from warplab.rewrite.clc.c_types import AddressSpace
 from warplab.rewrite.clc.nodes import Node, Variable
 
 UNCHECKED = Origin("warplab_anywhere()", 0)
-QUALIFIERS = {
-    "global": "__global",
-    "shared": "__local",
-    "constant": "__constant",
-    "private": "__private",
-    "generic": "",
-}
+QUALIFIERS = {"global": "__global", "shared": "__local", "constant": "__constant", "private": "__private", "generic": ""}
 # Integer arithmetic that keeps an address near its region.
 _MOVES = ("+", "-", "&", "|")
 
@@ -139,9 +133,7 @@ def _address(scope: Scope, node: Node) -> Pointer:
     if node.kind != "string":
         scope.cannot_check(node, "accesses of an object with no name")
     is_literal = node.kind in ("string", "compound_literal")
-    return Pointer(
-        scope.splice(node.tokens, node.children, scope.value) if is_literal else scope.value(node), UNCHECKED
-    )
+    return Pointer(scope.splice(node.tokens, node.children, scope.value) if is_literal else scope.value(node), UNCHECKED)
 
 
 def _chosen(scope: Scope, node: Node) -> Pointer:
@@ -203,12 +195,7 @@ def follow(scope: Scope, node: Node, untracked: Callable[[Node], str]) -> Pointe
         return _through(scope, node, first, _address(scope, first))
     if node.kind == "cast":
         inner = scope.pointer(first)
-        return _through(
-            scope,
-            node,
-            first,
-            converted(scope, first, inner, node.type.pointee.space) if first.type.is_address else inner,
-        )
+        return _through(scope, node, first, converted(scope, first, inner, node.type.pointee.space) if first.type.is_address else inner)
     if node.kind == "conditional":
         return _chosen(scope, node)
     if node.kind == "binary" and node.word in ("+", "-", ","):
@@ -223,9 +210,7 @@ def follow(scope: Scope, node: Node, untracked: Callable[[Node], str]) -> Pointe
         return Pointer(f"({name} = ({text}), {origin.text} = {source.text}, {name})", origin._replace(is_settled=False))
     if node.kind == "call" and scope.survey.is_helper(node):
         origin = scope.new_origin()
-        return Pointer(
-            noting(scope, node, Pointer(untracked(node), Origin(f"{ITEM}->result", None, False)), origin.text), origin
-        )
+        return Pointer(noting(scope, node, Pointer(untracked(node), Origin(f"{ITEM}->result", None, False)), origin.text), origin)
     return _recovered(scope, node, untracked(node))
 
 
@@ -237,7 +222,5 @@ def first_value(scope: Scope, variable: Variable, node: Node) -> str:
         return escaping(scope, node)
     pointer = scope.pointer(node)
     if is_null(scope, node) or not node.type.is_address:
-        pointer = pointer._replace(
-            text=f"({value_type(variable.name)})({'0' if is_null(scope, node) else pointer.text})"
-        )
+        pointer = pointer._replace(text=f"({value_type(variable.name)})({'0' if is_null(scope, node) else pointer.text})")
     return noting(scope, node, pointer, start_as(scope, variable, pointer.origin).text)
