@@ -98,7 +98,6 @@ class Program:
             unit = Index.create().parse(_MAIN, [*arguments, standard], [(_MAIN, text), (_PRELUDE, _prelude())])
             error = next((note for note in unit.diagnostics if note.severity >= Diagnostic.Error), None)
             if error is None:
-                self.has_generic_pointers = "CL1" not in standard.upper()
                 return unit
         assert error is not None
         raise self.refusal(self.index_at(error.location), f"cannot parse this: {error.spelling}")

@@ -1,7 +1,6 @@
 """Builds the nodes of a function from libclang's cursors."""
 
 from ctypes import c_int, c_longlong, c_void_p
-from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -82,8 +81,6 @@ class TreeBuilder:
         if token not in self._variables:
             c_type, is_parameter = self._type(declaration.type), declaration.kind == CursorKind.PARM_DECL
             if is_parameter and c_type.kind == "array":
-                is_generic = c_type.space == "private" and self._program.has_generic_pointers
-                c_type = replace(c_type, target=c_type.pointee.within(CType("array", space="generic"))) if is_generic else c_type
                 c_type = c_type.decayed()
             is_static = c_type.space in ("global", "constant") or declaration.storage_class == StorageClass.STATIC
             self._variables[token] = Variable(declaration.spelling, token, c_type, is_parameter, is_static)

@@ -46,7 +46,9 @@ class Access:
         self._scope, self._place, self._type = scope, place, place.type
         self.at = locate(scope, place, statements)
         is_untouched = place.region == 0 or place.region in scope.survey.request.untouched
-        self._is_touched = scope.checks.needs_shadows and place.space not in ("private", "constant") and not is_untouched
+        self._is_touched = (
+            scope.checks.needs_shadows and place.space not in ("private", "constant") and not is_untouched
+        )
 
     def site(self, kind: AccessKind, is_conditional: bool = False) -> int:
         scope, place = self._scope, self._place
@@ -87,7 +89,9 @@ class Access:
         alignment = place.alignment
         if not alignment.isdigit() and self._type.kind == "number" and place.lanes is None:
             alignment = f"({alignment} < {size} ? {alignment} : {size})"
-        return f"warplab_permits({THREAD}, {site}, {at.region}, {offset}, {at.extent}, {size}, {at.address}, {alignment})"
+        return (
+            f"warplab_permits({THREAD}, {site}, {at.region}, {offset}, {at.extent}, {size}, {at.address}, {alignment})"
+        )
 
     def touch(self, site: int, uses: list[str], value: str = "") -> str:
         if not self._is_touched:

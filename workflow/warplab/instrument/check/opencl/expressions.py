@@ -8,7 +8,7 @@ from warplab.rewrite.clc.nodes import Node
 
 def value(scope: Scope, node: Node) -> str:
     parent = node.parent
-    if node.type.is_address and node not in scope.evaluated:
+    if node.type.is_address and node.kind != "list" and node not in scope.evaluated:
         is_kept = parent is not None and parent.kind == "list" and node.converted.kind != "array"
         if is_kept or (parent and parent.kind == "cast" and parent.type.kind == "number"):
             return origins.escaping(scope, node)

@@ -27,6 +27,9 @@ from warplab.rewrite.clc.program import Function, Program
 _SUPPORT = Path(__file__).parent / "support.cl.jinja"
 # Each term of a long sum is one level of its tree, and takes a few frames.
 _MAX_FRAMES = 20_000
+_BLOCK_REGISTERS = 65536
+# Up to this size, each thread can have as many registers as there are names for.
+_ROOMY_BLOCK_THREADS = 256
 
 
 def instrument(kernel: Kernel, device: Device, request: Request) -> Kernel:
@@ -82,6 +85,10 @@ def _rewrite(program: Program, request: Request, is_nvidia: bool) -> Kernel:
     program.preamble += [Layout(request).runtime(), support]
     checked = program.finish()
     options = [option for option in checked.source.options if option != "-Werror"]
+    if is_nvidia and request.block_threads > _ROOMY_BLOCK_THREADS:
+        # With its checks, the kernel may take more registers than a large block can have.
+        threads = -(-request.block_threads // 128) * 128
+        options.append(f"-cl-nv-maxrregcount={_BLOCK_REGISTERS // threads // 8 * 8}")
     return replace(checked, source=replace(checked.source, options=(*options, "-w")))
 
 
@@ -94,7 +101,9 @@ def _extend_helper(survey: Survey, helper: Function) -> None:
     # With its checks it may be too long to inline, and C99 gives an `inline` function no code of its own.
     document.delete(i for i in range(helper.first, helper.name_index) if document.words[i].strip("_") == "inline")
     program.make_ordinary(helper)
-    pointers = [index for index, parameter in enumerate(_parameters(survey, helper)) if parameter.type.kind == "pointer"]
+    pointers = [
+        index for index, parameter in enumerate(_parameters(survey, helper)) if parameter.type.kind == "pointer"
+    ]
     further = [f"warplab_item *{ITEM}", f"uint {WAITS}", *(f"warplab_origin warplab_given{i}" for i in pointers)]
     program.append_parameter(helper, ", ".join(further))
 
@@ -107,7 +116,9 @@ def _write_body(survey: Survey, function: Function) -> None:
     end = f"return {RESULT};" * (describe(function.cursor.result_type).kind != "void")
     parts = [writer.block_pragmas(body), *writer.declarations, *start, contents, end]
     document.delete(body.tokens)
-    document.replace(body.tokens.start, f"{line_directive(*writer.location(body.tokens.start))}\n{{ {' '.join(parts)} }}")
+    document.replace(
+        body.tokens.start, f"{line_directive(*writer.location(body.tokens.start))}\n{{ {' '.join(parts)} }}"
+    )
 
 
 def _receive(writer: Writer, parameter: Variable, origin: Origin) -> str:
@@ -135,7 +146,10 @@ def _kernel_start(writer: Writer) -> Iterator[str]:
             continue
         origin = NOWHERE
         if binding := survey.request.bindings.get(index):
-            space, base = origins.space_word(parameter.type.pointee.space), f"(ulong){parameter.name} - {binding.offset_bytes}"
+            space, base = (
+                origins.space_word(parameter.type.pointee.space),
+                f"(ulong){parameter.name} - {binding.offset_bytes}",
+            )
             extent = writer.catalog.region_numbered(binding.region).nbytes
             origin = Origin(f"warplab_from({binding.region}, {space}, {base}, {extent}UL)", binding.region)
             yield f"warplab_remember({ITEM}, {origin.text});"
@@ -145,7 +159,11 @@ def _kernel_start(writer: Writer) -> Iterator[str]:
     if any(_holds_pointers(variable) for variable in variables):
         hidden = {parameter.name for parameter in parameters}
         for variable in variables:
-            if variable.token < writer.function.first and variable.name not in hidden and variable.type.kind != "opaque":
+            if (
+                variable.token < writer.function.first
+                and variable.name not in hidden
+                and variable.type.kind != "opaque"
+            ):
                 yield f"warplab_remember({ITEM}, {origins.origin_of(writer, variable).text});"
         yield f"{ITEM}->has_unchecked = 1;"
 

@@ -194,7 +194,9 @@ def ahead(writer: LockstepWriter, node: Node) -> str:
         return _short_circuit(writer, node)
     synchronizes = writer.survey.synchronizes(node)
     operands = children[::-1] if node.kind == "assign" else children
-    last_shared = len(operands) if synchronizes else max(i for i, child in enumerate(operands) if child in writer.shared)
+    last_shared = (
+        len(operands) if synchronizes else max(i for i, child in enumerate(operands) if child in writer.shared)
+    )
     texts = []
     for index, operand in enumerate(operands[: last_shared + 1]):
         if index < last_shared and _needs_keeping(writer, operand):

@@ -30,7 +30,9 @@ def test(scope: Scope, token: int, result: Operand, operands: list[Operand], mix
     given = " | ".join(_bad_lanes(*operand) for operand in operands if operand[0].is_floating) or "0"
     if mixes_lanes or result[0].lanes == 1:
         given = f"-(({given}) != 0)"
-    return f"if ({_bad_lanes(*result)} & ~({given})) warplab_item_non_finite({THREAD}, {scope.site(token, 'arithmetic')});"
+    return (
+        f"if ({_bad_lanes(*result)} & ~({given})) warplab_item_non_finite({THREAD}, {scope.site(token, 'arithmetic')});"
+    )
 
 
 def may_overflow(source: CType, target: CType) -> bool:

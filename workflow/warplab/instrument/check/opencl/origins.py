@@ -4,6 +4,7 @@ A pointer variable has a companion that holds its origin. A pointer that is kept
 looked up when it is loaded again.
 """
 
+import re
 from collections.abc import Callable
 
 from warplab.instrument.check.model import Region
@@ -12,9 +13,16 @@ from warplab.rewrite.clc.c_types import AddressSpace
 from warplab.rewrite.clc.nodes import Node, Variable
 
 UNCHECKED = Origin("warplab_anywhere()", 0)
-QUALIFIERS = {"global": "__global", "shared": "__local", "constant": "__constant", "private": "__private", "generic": ""}
+QUALIFIERS = {
+    "global": "__global",
+    "shared": "__local",
+    "constant": "__constant",
+    "private": "__private",
+    "generic": "",
+}
 # Integer arithmetic that keeps an address near its region.
 _MOVES = ("+", "-", "&", "|")
+_NULL = re.compile(r"NULL|(0[xX])?0+[uUlL]*")
 
 
 def space_word(space: AddressSpace) -> str:
@@ -58,7 +66,7 @@ def origin_of(scope: Scope, variable: Variable) -> Origin:
 def is_null(scope: Scope, node: Node) -> bool:
     if node.kind == "cast":
         return is_null(scope, node.children[0])
-    return node.kind == "constant" and scope.words[node.tokens.start].rstrip("uUlL") in ("0", "NULL", "0x0")
+    return node.kind == "constant" and bool(_NULL.fullmatch(scope.words[node.tokens.start]))
 
 
 def noting(scope: Scope, node: Node, pointer: Pointer, target: str) -> str:
@@ -133,7 +141,9 @@ def _address(scope: Scope, node: Node) -> Pointer:
     if node.kind != "string":
         scope.cannot_check(node, "accesses of an object with no name")
     is_literal = node.kind in ("string", "compound_literal")
-    return Pointer(scope.splice(node.tokens, node.children, scope.value) if is_literal else scope.value(node), UNCHECKED)
+    return Pointer(
+        scope.splice(node.tokens, node.children, scope.value) if is_literal else scope.value(node), UNCHECKED
+    )
 
 
 def _chosen(scope: Scope, node: Node) -> Pointer:
@@ -195,7 +205,12 @@ def follow(scope: Scope, node: Node, untracked: Callable[[Node], str]) -> Pointe
         return _through(scope, node, first, _address(scope, first))
     if node.kind == "cast":
         inner = scope.pointer(first)
-        return _through(scope, node, first, converted(scope, first, inner, node.type.pointee.space) if first.type.is_address else inner)
+        return _through(
+            scope,
+            node,
+            first,
+            converted(scope, first, inner, node.type.pointee.space) if first.type.is_address else inner,
+        )
     if node.kind == "conditional":
         return _chosen(scope, node)
     if node.kind == "binary" and node.word in ("+", "-", ","):
@@ -210,7 +225,9 @@ def follow(scope: Scope, node: Node, untracked: Callable[[Node], str]) -> Pointe
         return Pointer(f"({name} = ({text}), {origin.text} = {source.text}, {name})", origin._replace(is_settled=False))
     if node.kind == "call" and scope.survey.is_helper(node):
         origin = scope.new_origin()
-        return Pointer(noting(scope, node, Pointer(untracked(node), Origin(f"{ITEM}->result", None, False)), origin.text), origin)
+        return Pointer(
+            noting(scope, node, Pointer(untracked(node), Origin(f"{ITEM}->result", None, False)), origin.text), origin
+        )
     return _recovered(scope, node, untracked(node))
 
 
@@ -222,5 +239,7 @@ def first_value(scope: Scope, variable: Variable, node: Node) -> str:
         return escaping(scope, node)
     pointer = scope.pointer(node)
     if is_null(scope, node) or not node.type.is_address:
-        pointer = pointer._replace(text=f"({value_type(variable.name)})({'0' if is_null(scope, node) else pointer.text})")
+        pointer = pointer._replace(
+            text=f"({value_type(variable.name)})({'0' if is_null(scope, node) else pointer.text})"
+        )
     return noting(scope, node, pointer, start_as(scope, variable, pointer.origin).text)
