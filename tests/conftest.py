@@ -3,7 +3,7 @@ import tempfile
 
 import pytest
 from hypothesis import HealthCheck, settings
-from warplab.backends.discovery import list_devices
+from warplab.backends.discovery import list_devices, open_device
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -24,8 +24,13 @@ def present():
 
 @pytest.fixture(scope="session", params=_TARGETS)
 def info(request, present):
-    """Each kind of device in turn. A missing CPU device is a broken installation unless there is a GPU."""
-    api, kind = _TARGETS[request.param]
+    """Each kind of device in turn."""
+    return _of_kind(request.param, present)
+
+
+def _of_kind(target, present):
+    """A missing CPU device is a broken installation unless there is a GPU."""
+    api, kind = _TARGETS[target]
     found = [device for device in present if (device.api, device.kind) == (api, kind)]
     if not found and any(device.kind != kind for device in present):
         pytest.skip(f"this machine has no {kind} that {api} reaches")
@@ -38,3 +43,13 @@ def cpu(present):
     if not found and present:
         pytest.skip("this machine has no OpenCL driver for its CPU")
     return found[0]
+
+
+@pytest.fixture(scope="session", params=[*_TARGETS, "simulated-cuda"])
+def any_device(request, present):
+    """Each kind of device in turn, opened, and then a CUDA device that the CPU simulates."""
+    if request.param == "simulated-cuda":
+        from ptx_machine import PtxMachine
+
+        return PtxMachine(seed=1)
+    return open_device(_of_kind(request.param, present))

@@ -6,6 +6,7 @@
 #define SHARED_POINTER
 #define BARRIER() __syncthreads()
 #define GLOBAL_BARRIER() __syncthreads()
+#define FULL_BARRIER() __syncthreads()
 #define AXIS(vector, d) ((d) == 0 ? vector.x : (d) == 1 ? vector.y : vector.z)
 #define THREAD(d) AXIS(threadIdx, d)
 #define BLOCK(d) AXIS(blockIdx, d)

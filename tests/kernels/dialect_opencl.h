@@ -6,6 +6,7 @@
 #define SHARED_POINTER __local
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
 #define GLOBAL_BARRIER() barrier(CLK_GLOBAL_MEM_FENCE)
+#define FULL_BARRIER() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 #define THREAD get_local_id
 #define BLOCK get_group_id
 #define THREADS get_local_size

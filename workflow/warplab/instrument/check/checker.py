@@ -51,7 +51,7 @@ class Checker:
             max_words = (limits.max_shadow_bytes - sum(self._arrays[name].nbytes for name in marks)) // _WORD.itemsize
             shadows = {build: plan_shadows(build, uses[build], max_words) for build in self._distinct}
             if number and not marks and not any(own.planes or own.gaps for own in shadows.values()):
-                break
+                return report
             controls = self._run_pass(memory, limits, uses, shadows, marks)
             is_settled = True
             for build, words in controls.items():
@@ -60,11 +60,11 @@ class Checker:
                     if seen := int(words[build.layout.seen + region]):
                         uses[build][region] = uses[build].get(region, 0) | seen
                         is_settled = False
-            if is_settled or any(finding.kind == "timeout" for finding in report.findings):
-                break
-        else:
-            report.unchecked[self._builds[0].name, None, "races of accesses that differ from run to run"] = None
-        return report
+            if any(finding.kind == "timeout" for finding in report.findings):
+                return report.cut_short(self._builds[0].name, "what would have followed the endless loop")
+            if is_settled:
+                return report
+        return report.cut_short(self._builds[0].name, "accesses that differ from run to run")
 
     def release(self, memory: DeviceArrays) -> None:
         for name in [name for name in memory.buffers if name.startswith(self._prefix)]:

@@ -75,13 +75,19 @@ class Report:
 
     def add(self, later: "Report") -> None:
         """A later pass of a build saw the same launches again, so its counts replace the earlier ones."""
+        # The earlier pass may have had no shadow for the stores that such a read needs.
+        self._by_build = {key: own for key, own in self._by_build.items() if own.kind != "uninitialized"}
         self._by_build |= later._by_build
         self._watched |= later._watched
         self.unchecked |= later.unchecked
 
+    def cut_short(self, kernel: str, what: str) -> "Report":
+        self.add(Report(unchecked={(kernel, None, f"races and unwritten memory in {what}"): None}))
+        return self
+
     @property
     def findings(self) -> list[Finding]:
-        """Errors first. An access in a race that is an error gets no warning, and is not called uninitialized, as well."""
+        """Errors first. An access with a race that is an error is not also warned of, or called uninitialized."""
         folded = _folded(list(self._by_build.values()))
         races = [finding for finding in folded if finding.kind == "race" and not finding.excuse]
         racing = {(party.site.location, race.region) for race in races for party in race.parties}

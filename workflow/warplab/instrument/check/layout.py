@@ -36,7 +36,7 @@ class Use(IntFlag):
     # Of an access only: that it is in shared memory, and that it may read unwritten bytes beside written ones.
     SHARED = 256
     PADDED = 512
-    # An atomic whose old value need not have been written.
+    # An access that needs no earlier write: an exchange, or the copy of what may be a struct's padding.
     REPLACES = 1024
 
 

@@ -110,6 +110,9 @@ class Dataflow:
             or (bool(returns) and by_caller.is_polled),
         )
 
+    def is_only_copied(self, names: Sequence[str]) -> bool:
+        return all(self.code[end].operation == "st" for end in self._reached(names, _MOVES))
+
     def _reached(self, names: Sequence[str], through: Collection[str] | None) -> Iterator[int]:
         """Where the values end up, past the operations in `through`, or else past all that stay in registers."""
         pending, seen = list(names), set()

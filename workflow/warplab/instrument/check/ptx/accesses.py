@@ -1,7 +1,9 @@
 """Guards one function's memory accesses."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 from warplab.instrument.check.layout import Use
 from warplab.instrument.check.model import Request, Site
@@ -51,6 +53,21 @@ class AccessWriter:
         is_watched = self.unit.locations[position].line == self.request.checks.watched_line
         inside = (place for place in variables if 0 <= offset - place.offset_bytes < place.region.nbytes)
         return next(inside, None) if is_watched else None
+
+    @cached_property
+    def _copy_flags(self) -> dict[int, int]:
+        """A struct is copied in pieces, padding and all. Only the first piece has to have been written."""
+        flow, copies = self.unit.flow, defaultdict(list)
+        for position, own in flow.code.items():
+            if own.operation == "ld" and address_operands(own) and flow.is_only_copied(results_of(own)):
+                base, offset = split_address(own.operands[1])
+                copies[base, self.unit.locations[position]].append((offset or 0, position))
+        return {
+            position: Use.PADDED if offset == min(pieces)[0] else Use.REPLACES
+            for pieces in copies.values()
+            for offset, position in pieces
+            if len(pieces) > 1
+        }
 
     def guarded(self, position: int, instruction: Instruction, is_tagged: bool) -> str | None:
         """What takes the instruction's place, if anything has to."""
@@ -155,6 +172,7 @@ class AccessWriter:
             use = _USES[site.kind] | Use.REPLACES * (site.kind == "atomic" and ("exch" in words or "st" in words))
             # A vector may be a struct with padding, or have lanes that the program never looks at.
             use |= Use.PADDED * (len(lanes) > 1) | Use.SHARED * bool(place and place.region.space == "shared")
+            use |= self._copy_flags.get(position, 0)
             if place:
                 kinds = int(_USES[site.kind]) | min(touch.nbytes, 16)
                 catalog.uses[place.number] = catalog.uses.get(place.number, 0) | kinds

@@ -25,7 +25,7 @@ def find_overruns(kernel: Kernel, device: Device, writers: Sequence[AccessWriter
     try:
         device.compile(replace(kernel.source, options=(*kernel.source.options, _AS_ERROR)))
     except BadInput as error:
-        warned = {Location(file, int(line)) for file, line in re.findall(r"(?m)^(.*)\((\d+)\): error #175", str(error))}
+        warned = {Location(file, int(line)) for file, line in re.findall(r"(?m)^(.*)\((\d+)\): error", str(error))}
         for unit, position, array in suspects:
             if unit.locations[position] in warned:
                 unit.overruns[position] = array

@@ -66,7 +66,8 @@ WARPLAB_INLINE uint warplab_visit(warplab_thread *thread, warplab_words stores, 
     if (use & WARPLAB_USE_STORE) {
         stored = warplab_exchange(stores, mine);
         if (!WARPLAB_RACES) return 1;
-        if (!warplab_happens_before(thread, stored, is_shared)) {
+        // A store that frees a lock comes after the one that let its thread take it.
+        if (!warplab_happens_before(thread, stored, is_shared) && thread->last_ticket != warplab_address_of(region, offset)) {
             uint kind = warplab_hash_of(stored ^ mine) ? WARPLAB_KIND_RACE : WARPLAB_KIND_SAME_VALUE_RACE;
             warplab_report(thread, kind, warplab_site_of(mine), region, offset, stored);
         }
