@@ -72,7 +72,8 @@ def test_races_are_decided_by_the_bytes_touched_and_the_flags_of_barriers(check,
         __local Record kept;
         __local float3 point;
         const int t = get_local_id(0);
-        if (t) v[0].x = v[1].even.y, v[2].xz = 1, r->first = 1, kept.tag = 1, vstore3((float3)1, 0, (__local float *)&point);
+        if (t) kept.tag = 1, vstore3((float3)1, 0, (__local float *)&point);
+        if (t) v[0].x = v[1].even.y, v[2].xz = 1, r->first = 1;
         else v[0].y = v[1].z, v[2].yw = 2, r->second = 2;
         if (t) v[3].xy = 1;  // fault: race
         else v[3].yz = 2;  // fault: race

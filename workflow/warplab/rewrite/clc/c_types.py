@@ -60,6 +60,11 @@ class CType:
     def pointee(self) -> "CType":
         return self.target or VOID
 
+    @property
+    def element(self) -> "CType":
+        """Of an array of any rank. Any other type is its own."""
+        return self.pointee.element if self.kind == "array" else self
+
     def decayed(self) -> "CType":
         return CType("pointer", 8, target=self.target) if self.kind == "array" else self
 

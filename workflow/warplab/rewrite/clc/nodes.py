@@ -84,6 +84,11 @@ class Node:
         return parent is not None and parent.children[0] is self and (parent.kind == "assign" or parent.is_step)
 
     @property
+    def is_replaced(self) -> bool:
+        """Whether it is written and not read."""
+        return self.is_written and self.parent is not None and self.parent.word == "="
+
+    @property
     def is_exposed(self) -> bool:
         """Whether something out of sight may write it."""
         parent = self.parent

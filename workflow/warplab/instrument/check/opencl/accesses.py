@@ -1,8 +1,10 @@
 """Writes loads and stores that are checked first, and left out if they are bad."""
 
 from collections.abc import Callable, Iterator
+from math import gcd
 from typing import Literal
 
+from warplab.instrument.check.layout import Use
 from warplab.instrument.check.opencl import origins, roles
 from warplab.instrument.check.opencl.places import Place, is_in_memory, is_watched, locate, narrowed
 from warplab.instrument.check.opencl.scope import THREAD, Origin, Scope, block_value, value_type, zero
@@ -10,6 +12,7 @@ from warplab.rewrite.clc.c_types import CType
 
 AccessKind = Literal["load", "store", "atomic"]
 _UNSIGNED = {1: "uchar", 2: "ushort", 4: "uint", 8: "ulong"}
+_MAX_CELL_BYTES = 16
 
 
 def lanes_of(c_type: CType, name: str) -> list[str]:
@@ -67,15 +70,16 @@ class Access:
     def _is_polled(self) -> bool:
         return self._type.is_volatile and roles.ends_a_loop(self._place.node, self._scope.survey.callers)
 
-    def _pieces(self) -> Iterator[tuple[str, str]]:
-        """The offset and size of each run of bytes that is accessed."""
+    def _pieces(self) -> Iterator[tuple[str, str, int]]:
+        """The offset and size of each run of bytes that is accessed, and a number that both are likely multiples of."""
         place, size = self._place, self._type.lane_bytes
         if place.lanes is None:
-            yield self.at.offset, place.size
+            yield self.at.offset, place.size, place.nbytes or self._type.nbytes
             return
         for first in sorted(set(place.lanes) - {lane + 1 for lane in place.lanes}):
             stop = next(lane for lane in range(first, 17) if lane not in place.lanes)
-            yield f"{self.at.offset} + ({first} + {place.lane_index}) * {size}", str((stop - first) * size)
+            offset = f"{self.at.offset} + ({first} + {place.lane_index}) * {size}"
+            yield offset, str((stop - first) * size), gcd(first, stop) * size
 
     def allows(self, site: int) -> str:
         place, at = self._place, self.at
@@ -98,11 +102,13 @@ class Access:
             return ""
         place = self._place
         is_padded = self._type.kind == "record" or (self._type.lanes == 3 and not (place.nbytes or place.lanes))
+        for *_, unit in self._pieces():
+            self._scope.survey.uses.add(place.holder, int(Use[uses[0]]) | gcd(unit, _MAX_CELL_BYTES))
         use = " | ".join(f"WARPLAB_USE_{name}" for name in uses + ["PADDED"] * is_padded)
         bits = _folded(self._type, value) if value else "0"
         return " ".join(
             f"warplab_note({THREAD}, {site}, {use}, {self.at.space}, {self.at.region}, {offset}, {size}, {bits});"
-            for offset, size in self._pieces()
+            for offset, size, _ in self._pieces()
         )
 
     def order(self, action: Literal["release", "acquire"]) -> str:

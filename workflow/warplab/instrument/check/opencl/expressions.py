@@ -2,7 +2,7 @@
 
 from warplab.instrument.check.opencl import accesses, built_ins, non_finite, origins
 from warplab.instrument.check.opencl.places import is_in_memory, place_of
-from warplab.instrument.check.opencl.scope import ITEM, Pointer, Scope, block_value
+from warplab.instrument.check.opencl.scope import ITEM, Pointer, Scope, block_value, given
 from warplab.rewrite.clc.nodes import Node
 
 
@@ -13,7 +13,7 @@ def value(scope: Scope, node: Node) -> str:
         if is_kept or (parent and parent.kind == "cast" and parent.type.kind == "number"):
             return origins.escaping(scope, node)
         # The origin of a pointer that is only loaded or returned is of no use here.
-        if node.type.kind == "array" or node.kind in ("unary", "assign") and _changes_companion(node):
+        if node.type.kind == "array" or (node.kind in ("unary", "assign") and _changes_companion(node)):
             return scope.pointer(node).text
     text = _unconverted(scope, node)
     if scope.checks.non_finite:
@@ -96,11 +96,12 @@ def call(scope: Scope, node: Node) -> str:
     if not survey.is_helper(node):
         return built_ins.write(scope, node)
     arguments, further = [], [ITEM, f"{scope.waits} != 0" if survey.synchronizes(node) else "0"]
-    for argument in node.children:
+    for index, argument in enumerate(node.children):
         if argument.converted.is_address:
             text, origin = scope.pointer(argument)
             # Clang evaluates arguments from left to right, so that each origin is read after its pointer.
             further.append(origin.text)
+            survey.uses.hand_on(origin.holder, given(node.word, index).text)
         else:
             text = scope.value(argument)
         arguments.append(f"({text})")

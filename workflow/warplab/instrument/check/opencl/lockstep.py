@@ -6,10 +6,11 @@ can hang, and at each the group sees whether all of it, none of it or only a par
 """
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import count, groupby
 
 from warplab.instrument.check.opencl import expressions, origins, roles
-from warplab.instrument.check.opencl.scope import ITEM, NOWHERE, Origin, Pointer, zero
+from warplab.instrument.check.opencl.scope import ITEM, NOWHERE, RETURNED, Origin, Pointer, zero
 from warplab.instrument.check.opencl.statements import Writer
 from warplab.instrument.check.opencl.survey import Survey
 from warplab.rewrite.clc.nodes import LOOPS, Node
@@ -28,7 +29,7 @@ class LockstepWriter(Writer):
         self._skip_label = ""
         nodes = list(survey.bodies[function.first].walk())
         # The nodes that all work-items go through.
-        self.shared: set[Node] = set()
+        self.shared = {nodes[0]}
         self._share([node for node in nodes if survey.synchronizes(node) or node.kind == "label"])
         self._share([node for node in nodes if node.kind == "case" and _target(node) in self.shared])
         self._backward = [node for node in nodes if node.kind == "goto" and roles.may_not_end(node)]
@@ -76,17 +77,18 @@ class LockstepWriter(Writer):
         ends = {child for span in spans.values() for child in span}
         texts = []
         for is_shared, group in groupby(children, lambda child: child in self.shared or child in ends):
+            run = list(group)
             if not is_shared:
-                texts.append(self.alone(lambda group=group: " ".join(map(self.statement, group))))  # type: ignore[misc]
+                texts.append(self.alone(partial(self.in_turn, run)))
                 continue
-            for child in group:
+            for child in run:
                 texts += [f"warplab_back{self._place(label)}:;" for label, span in spans.items() if span[0] is child]
                 texts.append(self.together(child))
                 texts += [self._turn_back(label) for label, span in spans.items() if span[1] is child]
         return " ".join(texts)
 
     def _jumps_back(self, block: Node) -> Iterator[tuple[Node, tuple[Node, Node]]]:
-        """Each label for which this is the innermost block that holds its jumps back, and their first and last statement."""
+        """The labels whose jumps back this is the innermost block to hold, with their first and last statement."""
         for label in dict.fromkeys(map(roles.label_of, self._backward)):
             gotos = [goto for goto in self._backward if goto.word == label.word]
             if block is next(b for b in label.ancestors() if b.kind == "block" and all(map(b.holds, gotos))):
@@ -108,8 +110,7 @@ class LockstepWriter(Writer):
             case "block":
                 return self.statement(node)
             case "if":
-                bodies = [lambda body=body: self.together(body) for body in children[1:]]
-                return self.branch(node, *bodies)
+                return self.branch(node, *(partial(self.together, body) for body in children[1:]))
             case "switch":
                 return self._switch(node)
             case "label" | "case":
@@ -161,7 +162,7 @@ class LockstepWriter(Writer):
             is_last = declarator is node.children[-1]
             tokens = range(start, node.tokens[-1] if is_last else self.survey.program.document.find(",", start))
             yield ahead(self, declarator)
-            yield self.alone(lambda t=tokens, d=declarator: f"{specifiers} {self.declaration(t, [d], ';')}")  # type: ignore[misc]
+            yield self.alone(partial(self.declaration, tokens, [declarator], specifiers))
             start = tokens.stop + 1
 
     def stop_if_asked(self) -> str:
@@ -188,7 +189,7 @@ def ahead(writer: LockstepWriter, node: Node) -> str:
         return _evaluated(writer, node, result, f"{declaration} {{ {before} {after} }}")
     if node.kind == "conditional" and is_lazy:
         declaration, result = _variable(writer, node)
-        arms = [lambda arm=arm: _set(writer, arm, result) for arm in children[1:]]
+        arms = [partial(_set, writer, arm, result) for arm in children[1:]]
         return _evaluated(writer, node, result, declaration + writer.branch(node, *arms))
     if node.kind == "binary" and node.word in ("&&", "||", "?:") and is_lazy and node.type.lanes == 1:
         return _short_circuit(writer, node)
@@ -207,7 +208,7 @@ def ahead(writer: LockstepWriter, node: Node) -> str:
     if synchronizes:
         declaration, result = _variable(writer, node)
         call = f"{result.text} = " * bool(result.text) + f"{expressions.call(writer, node)};"
-        call += f"{result.origin.text} = {ITEM}->result;" * (node.type.kind == "pointer")
+        call += f"{writer.copy(RETURNED, result.origin)};" if node.type.kind == "pointer" else ""
         texts.append(_evaluated(writer, node, result, f"{declaration} {call} {writer.stop_if_asked()}"))
     return " ".join(texts)
 
@@ -244,7 +245,7 @@ def _set(writer: LockstepWriter, node: Node, result: Pointer, operator: str = ""
         if result.origin == NOWHERE:
             return f"{result.text} = " * bool(result.text) + f"{operator}({writer.value(node)});"
         text, origin = writer.pointer(node)
-        return f"{result.text} = ({text}); {result.origin.text} = {origin.text};"
+        return f"{result.text} = ({text}); {writer.copy(origin, result.origin)};"
 
     return f"{ahead(writer, node)} {writer.alone(write)}"
 

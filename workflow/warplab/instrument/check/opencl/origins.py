@@ -8,7 +8,16 @@ import re
 from collections.abc import Callable
 
 from warplab.instrument.check.model import Region
-from warplab.instrument.check.opencl.scope import ITEM, NOWHERE, Origin, Pointer, Scope, block_value, value_type
+from warplab.instrument.check.opencl.scope import (
+    ITEM,
+    NOWHERE,
+    RETURNED,
+    Origin,
+    Pointer,
+    Scope,
+    block_value,
+    value_type,
+)
 from warplab.rewrite.clc.c_types import AddressSpace
 from warplab.rewrite.clc.nodes import Node, Variable
 
@@ -43,15 +52,13 @@ def companion(scope: Scope, variable: Variable) -> Origin:
 
 def start_as(scope: Scope, variable: Variable, origin: Origin) -> Origin:
     """The companion of a variable whose first value has this origin."""
-    is_kept = not any(use.is_written and use.parent and use.parent.word == "=" for use in variable.uses)
+    is_kept = not any(use.is_replaced for use in variable.uses)
     scope.origins[variable] = companion(scope, variable)._replace(region=origin.region if is_kept else None)
     return scope.origins[variable]
 
 
 def region_of(scope: Scope, variable: Variable) -> int:
-    c_type = element = variable.type
-    while element.kind == "array":
-        element = element.pointee
+    c_type, element = variable.type, variable.type.element
     space = "private" if c_type.space == "generic" else c_type.space
     return scope.catalog.region(Region(variable.name, space, c_type.nbytes, element.nbytes, scope=str(variable.token)))
 
@@ -69,11 +76,11 @@ def is_null(scope: Scope, node: Node) -> bool:
     return node.kind == "constant" and bool(_NULL.fullmatch(scope.words[node.tokens.start]))
 
 
-def noting(scope: Scope, node: Node, pointer: Pointer, target: str) -> str:
+def noting(scope: Scope, node: Node, pointer: Pointer, target: Origin) -> str:
     """The pointer's text, which also sets the origin `target`. That must not be in use in it."""
     if pointer.origin.is_settled:
-        return f"({target} = {pointer.origin.text}, {pointer.text})"
-    return _then(scope, node, pointer, lambda _: f"{target} = {pointer.origin.text};")
+        return f"({scope.copy(pointer.origin, target)}, {pointer.text})"
+    return _then(scope, node, pointer, lambda _: f"{scope.copy(pointer.origin, target)};")
 
 
 def _then(scope: Scope, node: Node, pointer: Pointer, after: Callable[[str], str]) -> str:
@@ -140,10 +147,9 @@ def _address(scope: Scope, node: Node) -> Pointer:
         return _through(scope, node, whole, scope.pointer(whole) if is_pointer else _address(scope, whole))
     if node.kind != "string":
         scope.cannot_check(node, "accesses of an object with no name")
-    is_literal = node.kind in ("string", "compound_literal")
-    return Pointer(
-        scope.splice(node.tokens, node.children, scope.value) if is_literal else scope.value(node), UNCHECKED
-    )
+    if node.type.kind == "array":
+        return Pointer(scope.splice(node.tokens, node.children, scope.value), UNCHECKED)
+    return Pointer(scope.value(node), UNCHECKED)
 
 
 def _chosen(scope: Scope, node: Node) -> Pointer:
@@ -152,7 +158,7 @@ def _chosen(scope: Scope, node: Node) -> Pointer:
     def write(part: Node) -> str:
         if part is node.condition or is_null(scope, part):
             return scope.value(part)
-        return noting(scope, part, scope.pointer(part), origin.text)
+        return noting(scope, part, scope.pointer(part), origin)
 
     return Pointer(f"({origin.text} = {NOWHERE.text}, {scope.splice(node.tokens, node.children, write)})", origin)
 
@@ -182,7 +188,7 @@ def converted(scope: Scope, node: Node, pointer: Pointer, space: AddressSpace) -
 
     def move(name: str) -> str:
         distance = f"(ulong)({QUALIFIERS[space]} const volatile void *){name} - (ulong){name}"
-        return f"{origin.text} = {pointer.origin.text}; {origin.text}.base += {distance};"
+        return f"{scope.copy(pointer.origin, origin)}; {origin.text}.base += {distance};"
 
     return Pointer(_then(scope, node, pointer, move), origin)
 
@@ -205,12 +211,8 @@ def follow(scope: Scope, node: Node, untracked: Callable[[Node], str]) -> Pointe
         return _through(scope, node, first, _address(scope, first))
     if node.kind == "cast":
         inner = scope.pointer(first)
-        return _through(
-            scope,
-            node,
-            first,
-            converted(scope, first, inner, node.type.pointee.space) if first.type.is_address else inner,
-        )
+        inner = converted(scope, first, inner, node.type.pointee.space) if first.type.is_address else inner
+        return _through(scope, node, first, inner)
     if node.kind == "conditional":
         return _chosen(scope, node)
     if node.kind == "binary" and node.word in ("+", "-", ","):
@@ -222,12 +224,10 @@ def follow(scope: Scope, node: Node, untracked: Callable[[Node], str]) -> Pointe
         if node.word != "=":
             return _through(scope, node, first, Pointer(name, origin))
         text, source = scope.pointer(node.children[1])
-        return Pointer(f"({name} = ({text}), {origin.text} = {source.text}, {name})", origin._replace(is_settled=False))
+        return Pointer(f"({name} = ({text}), {scope.copy(source, origin)}, {name})", origin._replace(is_settled=False))
     if node.kind == "call" and scope.survey.is_helper(node):
         origin = scope.new_origin()
-        return Pointer(
-            noting(scope, node, Pointer(untracked(node), Origin(f"{ITEM}->result", None, False)), origin.text), origin
-        )
+        return Pointer(noting(scope, node, Pointer(untracked(node), RETURNED), origin), origin)
     return _recovered(scope, node, untracked(node))
 
 
@@ -242,4 +242,4 @@ def first_value(scope: Scope, variable: Variable, node: Node) -> str:
         pointer = pointer._replace(
             text=f"({value_type(variable.name)})({'0' if is_null(scope, node) else pointer.text})"
         )
-    return noting(scope, node, pointer, start_as(scope, variable, pointer.origin).text)
+    return noting(scope, node, pointer, start_as(scope, variable, pointer.origin))

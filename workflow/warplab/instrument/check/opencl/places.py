@@ -1,5 +1,6 @@
 """Takes an lvalue apart, so that it is evaluated once and its bytes are known before it is accessed."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 
 from warplab.instrument.check.opencl.origins import QUALIFIERS, container, region_of, space_word
@@ -35,6 +36,10 @@ class Place:
     @property
     def type_name(self) -> str:
         return self.type.name or value_type(self.lvalue)
+
+    @property
+    def holder(self) -> Hashable:
+        return self.pointer.origin.holder if self.pointer else self.region
 
     @property
     def size(self) -> str:
@@ -100,7 +105,8 @@ def pointed_to(scope: Scope, node: Node, operand: Node) -> Place:
     setup: list[str] = []
     pointer, target = scope.hold(operand, setup), operand.type.pointee
     lvalue = f"(*{pointer.text})"
-    alignment = str(target.nbytes) if target.kind == "number" else f"__alignof__({lvalue})"
+    # An attribute may have changed it.
+    alignment = f"__alignof__({lvalue})"
     return Place(node, target, target.space, lvalue, pointer, pointer.origin.region, setup=setup, alignment=alignment)
 
 
@@ -124,7 +130,7 @@ def place_of(scope: Scope, node: Node) -> Place | None:
         place.lvalue = f"{outer}.{node.word}"
     elif node.kind == "lanes":
         chosen = _lanes(node.word, whole.type.lanes)
-        place.lanes = chosen if place.lanes is None else [(place.lanes + [3])[lane] for lane in chosen]
+        place.lanes = chosen if place.lanes is None else [[*place.lanes, 3][lane] for lane in chosen]
         place.lvalue, place.vector = f"{outer}.{node.word}", place.vector or outer
     elif node.kind == "subscript":
         _subscript(scope, place, node, whole)

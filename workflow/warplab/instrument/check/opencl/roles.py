@@ -39,7 +39,7 @@ def only_decides(node: Node, follows_variables: bool = True) -> bool:
     if parent.kind == "cast" or (parent.kind == "binary" and parent.word == "&"):
         return only_decides(parent, follows_variables)
     variable = _receiver(node) if follows_variables else None
-    reads = [use for use in variable.uses if not (use.is_written and use.parent.word == "=")] if variable else []
+    reads = [use for use in variable.uses if not use.is_replaced] if variable else []
     return bool(reads) and all(only_decides(use, False) for use in reads)
 
 

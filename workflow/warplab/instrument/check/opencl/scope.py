@@ -1,8 +1,7 @@
 """What is known while one function is written anew, and the calls through which its parts reach each other."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
-from itertools import count
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any, NamedTuple
 
 from warplab.instrument.check.model import Site
@@ -26,8 +25,15 @@ class Origin(NamedTuple):
     # Whether it is valid before that too.
     is_settled: bool = True
 
+    @property
+    def holder(self) -> Hashable:
+        """What stands for it in `Uses`."""
+        return self.text if self.region is None else self.region
+
 
 NOWHERE = Origin("warplab_nowhere()", 0)
+# Of the pointer that a helper function has just returned.
+RETURNED = Origin(f"{ITEM}->result", is_settled=False)
 
 
 class Pointer(NamedTuple):
@@ -45,7 +51,6 @@ class Scope(ABC):
         self.origins: dict[Variable, Origin] = {}
         # Expressions that have been evaluated ahead of their statement.
         self.evaluated: dict[Node, Pointer] = {}
-        self._numbers = count()
 
     @abstractmethod
     def value(self, node: Node) -> str:
@@ -72,12 +77,17 @@ class Scope(ABC):
         return "0"
 
     def fresh(self, role: str) -> str:
-        return f"warplab_{role}{next(self._numbers)}"
+        return f"warplab_{role}{next(self.survey.numbers)}"
 
     def new_origin(self) -> Origin:
         name = self.fresh("origin")
         self.declarations.append(f"warplab_origin {name} = {NOWHERE.text};")
         return Origin(name, is_settled=False)
+
+    def copy(self, source: Origin, target: Origin) -> str:
+        """An assignment."""
+        self.survey.uses.hand_on(source.holder, target.text)
+        return f"{target.text} = {source.text}"
 
     def location(self, token: int) -> Location:
         return self.survey.program.document.tokens[token].location
@@ -111,6 +121,11 @@ class Scope(ABC):
         text, origin = self.pointer(node)
         setup.append(f"{self.type_of(node)} {name} = ({text});")
         return Pointer(name, origin)
+
+
+def given(function: str, index: int) -> Origin:
+    """The parameter that holds the origin of a helper's parameter."""
+    return Origin(f"warplab_given_{function}_{index}")
 
 
 def value_type(text: str) -> str:

@@ -5,7 +5,7 @@ from typing import get_args
 
 from warplab.backends.staging import line_directive
 from warplab.instrument.check.opencl import expressions, origins, roles
-from warplab.instrument.check.opencl.scope import ITEM, RESULT, THREAD, Pointer, Scope
+from warplab.instrument.check.opencl.scope import ITEM, RESULT, RETURNED, THREAD, Pointer, Scope
 from warplab.rewrite.clc.c_types import describe
 from warplab.rewrite.clc.document import BLOCK_PRAGMAS
 from warplab.rewrite.clc.nodes import LOOPS, Expression, Node
@@ -27,7 +27,10 @@ class Writer(Scope):
         return f"return {RESULT};" if describe(self.function.cursor.result_type).kind != "void" else "return;"
 
     def contents(self, block: Node) -> str:
-        return " ".join([self.statement(child) for child in block.children])
+        return self.in_turn(block.children)
+
+    def in_turn(self, statements: list[Node]) -> str:
+        return " ".join([self.statement(statement) for statement in statements])
 
     def statement(self, node: Node) -> str:
         return f"\n{line_directive(*self.location(node.tokens.start))}\n{self._statement(node)}"
@@ -80,10 +83,12 @@ class Writer(Scope):
             return self.leave()
         if kind == "pointer":
             text, origin = self.pointer(node.children[0])
-            return f"{{ {RESULT} = ({text}); {ITEM}->result = {origin.text}; {self.leave()} }}"
+            return f"{{ {RESULT} = ({text}); {self.copy(origin, RETURNED)}; {self.leave()} }}"
         return f"{{ {f'{RESULT} = ' * (kind != 'void')}({self.value(node.children[0])}); {self.leave()} }}"
 
-    def declaration(self, tokens: range, declarators: list[Node], ending: str = "") -> str:
+    def declaration(self, tokens: range, declarators: list[Node], specifiers: str = "") -> str:
+        """With `specifiers`, the tokens are those of one declarator."""
+
         def write(initializer: Node) -> str:
             variable = initializer.parent.variable if initializer.parent else None
             if variable and variable.type.kind == "pointer":
@@ -91,8 +96,9 @@ class Writer(Scope):
             return self.value(initializer)
 
         text = self.splice(tokens, [value for declarator in declarators for value in declarator.children], write)
-        text += ending
-        for variable in filter(None, (declarator.variable for declarator in declarators)):
+        variables = [declarator.variable for declarator in declarators]
+        text = f"{self.survey.alignment_for(variables)} {specifiers} {text}{';' * bool(specifiers)}"
+        for variable in filter(None, variables):
             # Another work-item may hand over a pointer into it.
             if variable.type.space in ("shared", "constant") and variable.type.kind != "opaque" and variable.uses:
                 text += f" warplab_remember({ITEM}, {origins.origin_of(self, variable).text});"

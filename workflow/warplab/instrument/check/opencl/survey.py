@@ -1,12 +1,14 @@
 """What holds for a whole program: its functions' trees, and which of them wait at barriers or run loops."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import count
 
 from warplab.instrument.check.model import Request
 from warplab.instrument.check.opencl.roles import may_not_end
-from warplab.rewrite.clc.nodes import Node
-from warplab.rewrite.clc.program import Function, Program
+from warplab.instrument.check.opencl.uses import Uses
+from warplab.rewrite.clc.nodes import Node, Variable
+from warplab.rewrite.clc.program import Program
 from warplab.rewrite.clc.tree import TreeBuilder
 
 # The built-in functions that all of a work-group must call together.
@@ -18,7 +20,12 @@ class Survey:
         self.program, self.request, self.is_nvidia = program, request, is_nvidia
         self.trees = TreeBuilder(program)
         self.bodies = {function.first: self.trees.body(function) for function in program.definitions}
-        self.calls = [node for body in self.bodies.values() for node in body.walk() if node.kind == "call"]
+        nodes = [node for body in self.bodies.values() for node in body.walk()]
+        self.calls = [node for node in nodes if node.kind == "call"]
+        self._casts_pointers = any(node.kind == "cast" and node.type.kind == "pointer" for node in nodes)
+        self.uses = Uses()
+        # For names, which are unique in the whole program.
+        self.numbers = count()
         self._names = {helper.name for helper in program.helpers}
         self._synchronizing = self._reaching(self.is_collective)
         self._looping = self._reaching(may_not_end) if request.checks.loops else set()
@@ -33,6 +40,17 @@ class Survey:
         while callers := {caller for caller, called in calls if called in names} - names:
             names |= callers
         return names
+
+    def alignment_for(self, variables: Iterable[Variable | None]) -> str:
+        """An attribute, so that a cast of an array's start is not misaligned merely by where the checks have put it."""
+        if self._casts_pointers and any(each and each.type.kind in ("array", "record") for each in variables):
+            return f"__attribute__((aligned({self.max_alignment})))"
+        return ""
+
+    @property
+    def max_alignment(self) -> int:
+        """The most that the device's instructions need."""
+        return 16 if self.is_nvidia else 64
 
     def is_helper(self, call: Node) -> bool:
         return call.word in self._names
