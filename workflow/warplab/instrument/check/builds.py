@@ -30,7 +30,6 @@ def make_builds(device: Device, launches: Sequence[Launch], arrays: Mapping[str,
     builds = {}
     for key, group in grouped(launches).items():
         kernel, request = group[0].kernel, make_request(group, arrays, checks)
-        request = replace(request, ptx_target=int((device.info.architecture or "0").removeprefix("sm_")))
         use = open_editor(kernel, device).memory_use(_pointers(group[0])) if checks.needs_shadows else None
         if use and not use.untracked:
             written = {request.bindings[index].region for index in use.written if index in request.bindings}

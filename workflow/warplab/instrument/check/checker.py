@@ -9,10 +9,10 @@ import psutil
 from warplab.backends.base import Device, DeviceInfo, Launch, Plan, images_of
 from warplab.instrument.check.builds import Build, make_builds
 from warplab.instrument.check.findings import Report, read_report
-from warplab.instrument.check.layout import Header, Use
+from warplab.instrument.check.layout import Header, Seen, Use
 from warplab.instrument.check.layout import Plan as PlanWord
 from warplab.instrument.check.model import Checks
-from warplab.instrument.check.shadows import Shadows, plan_shadows
+from warplab.instrument.check.shadows import Shadows, Usage, plan_shadows
 from warplab.measure.memory import DeviceArrays
 from warplab.workload.model import Array
 
@@ -44,7 +44,7 @@ class Checker:
 
     def run(self, memory: DeviceArrays, limits: Limits) -> Report:
         """Each pass starts from the initial arrays, and the last leaves its outputs in them."""
-        uses: dict[Build, dict[int, int]] = {build: dict(build.request.catalog.uses) for build in self._distinct}
+        uses = {build: {n: Usage(own) for n, own in build.request.catalog.uses.items()} for build in self._distinct}
         report, self.passes = Report(), []
         for number in range(_MAX_PASSES):
             marks = self._marked_buffers(uses)
@@ -56,10 +56,7 @@ class Checker:
             is_settled = True
             for build, words in controls.items():
                 report.add(read_report(build, words, shadows[build].gaps, self._arrays))
-                for region in range(1, len(build.request.catalog.regions) + 1):
-                    if seen := int(words[build.layout.seen + region]):
-                        uses[build][region] = uses[build].get(region, 0) | seen
-                        is_settled = False
+                is_settled &= not _learns_more(uses[build], build, words)
             if any(finding.kind == "timeout" for finding in report.findings):
                 return report.cut_short(self._builds[0].name, "what would have followed the endless loop")
             if is_settled:
@@ -70,7 +67,7 @@ class Checker:
         for name in [name for name in memory.buffers if name.startswith(self._prefix)]:
             del memory.buffers[name]
 
-    def _marked_buffers(self, uses: Mapping[Build, Mapping[int, int]]) -> list[str]:
+    def _marked_buffers(self, uses: Mapping[Build, Mapping[int, Usage]]) -> list[str]:
         """Those that start unset and are read. An image's writes are not seen."""
         if not self._checks.uninitialized or any(build.request.catalog.has_unseen_writes for build in uses):
             return []
@@ -78,7 +75,7 @@ class Checker:
             build.request.catalog.region_numbered(number).buffer
             for build, own in uses.items()
             for number, use in own.items()
-            if use & (Use.LOAD | Use.ATOMIC)
+            if use.uses & (Use.LOAD | Use.ATOMIC)
         } - {image.buffer for image in images_of((tuple(self._launches),))}
         return [name for name, array in self._arrays.items() if array.is_unset and name in read]
 
@@ -86,7 +83,7 @@ class Checker:
         self,
         memory: DeviceArrays,
         limits: Limits,
-        uses: Mapping[Build, Mapping[int, int]],
+        uses: Mapping[Build, Mapping[int, Usage]],
         shadows: Mapping[Build, Shadows],
         marks: Sequence[str],
     ) -> dict[Build, np.ndarray]:
@@ -110,7 +107,7 @@ class Checker:
         return {build: memory.read(name) for build, name in names.items()}
 
     def _control(
-        self, build: Build, limits: Limits, uses: Mapping[int, int], shadows: Shadows, marks: Mapping[str, int]
+        self, build: Build, limits: Limits, uses: Mapping[int, Usage], shadows: Shadows, marks: Mapping[str, int]
     ) -> np.ndarray:
         words = np.zeros(build.layout.words, _WORD)
         header = words[build.layout.header :]
@@ -121,16 +118,22 @@ class Checker:
         header[Header.RELEASES] = shadows.releases
         plans = words[build.layout.plans :].reshape(-1, len(PlanWord))
         for number, use in uses.items():
-            written = marks.get(build.request.catalog.region_numbered(number).buffer or "", 0)
+            plan, written = plans[number], marks.get(build.request.catalog.region_numbered(number).buffer or "", 0)
+            plan[PlanWord.USES], plan[PlanWord.MIXED], plan[PlanWord.WRITTEN] = use.uses, use.mixed_phases, written
             # Any start but 0 makes an access look further.
-            start, cells = shadows.planes.get(number, (written, 0))
-            plans[number, [PlanWord.USES, PlanWord.START, PlanWord.CELLS, PlanWord.WRITTEN]] = (
-                use,
-                start,
-                cells,
-                written,
-            )
+            plan[[PlanWord.START, PlanWord.CELLS, PlanWord.PLANES]] = shadows.planes.get(number, (written, 0, 0))
         return words
+
+
+def _learns_more(known: dict[int, Usage], build: Build, words: np.ndarray) -> bool:
+    """Adds what a pass saw to `known`. Whether that changes what a pass checks."""
+    seen = words[build.layout.seen :][: len(Seen) * (len(build.request.catalog.regions) + 1)].reshape(-1, len(Seen))
+    is_more = False
+    for number in map(int, np.flatnonzero(seen.any(axis=1))):
+        old = known.get(number, Usage())
+        new = known[number] = Usage(*(bits | int(more) for bits, more in zip(old, seen[number], strict=True)))
+        is_more |= (new.uses, new.mixed_phases) != (old.uses, old.mixed_phases)
+    return is_more
 
 
 def _ticks_per_s(info: DeviceInfo) -> float:

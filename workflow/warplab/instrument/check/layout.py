@@ -54,7 +54,9 @@ class SiteFlag(IntFlag):
 Header = IntEnum(
     "Header", "NOTES WATCHED WATCHED_X WATCHED_Y WATCHED_Z LOOP_TICKS BLOCKS BLOCK_STATES RELEASES", start=0
 )
-Plan = IntEnum("Plan", "USES START CELLS WRITTEN", start=0)
+Plan = IntEnum("Plan", "USES START CELLS WRITTEN PLANES MIXED", start=0)
+# What a pass saw of a region: uses that were not planned for, and the phases with each kind of access.
+Seen = IntEnum("Seen", "USES LOADS STORES ATOMICS", start=0)
 Slot = IntEnum("Slot", "KEY COUNT BLOCK THREADS OTHER_BLOCK OFFSET GRID BLOCK_SIZE", start=0)
 Watched = IntEnum("Watched", "SITE REGION OFFSET VALUE", start=0)
 BLOCK_STATE_WORDS = 8
@@ -72,7 +74,7 @@ class Layout:
         self._request = request
         regions, sites = len(request.catalog.regions) + 1, len(request.catalog.sites) + 1
         self.seen = 0
-        self.site_records = _next_line(regions)
+        self.site_records = _next_line(len(Seen) * regions)
         self.findings = _next_line(self.site_records + 2 * sites)
         self.watch_log = self.findings + len(Slot) * FINDING_SLOTS
         # All before the header starts as zeros.
@@ -106,7 +108,7 @@ class Layout:
         """The runtime's source, in the C that both CUDA and OpenCL take."""
         checks, catalog = self._request.checks, self._request.catalog
         numbers = {f"{name}_BITS": count for name, count in self._bits().items()}
-        for words in (Kind, Use, Note, SiteFlag, Header, Plan, Slot, Watched):
+        for words in (Kind, Use, Note, SiteFlag, Header, Plan, Seen, Slot, Watched):
             prefix, start = words.__name__.upper(), self.header * (words is Header)
             numbers |= {f"{prefix}_{name}": start + word for name, word in words.__members__.items()}
             numbers[f"{prefix}_WORDS"] = len(words)
@@ -118,7 +120,6 @@ class Layout:
             "BLOCK_STATE_WORDS": BLOCK_STATE_WORDS,
             "RELEASE_WORDS": RELEASE_WORDS,
             "REGIONS": len(catalog.regions) + 1,
-            "PTX_TARGET": self._request.ptx_target,
             "RACES": checks.races,
             "UNINITIALIZED": checks.uninitialized and not catalog.has_unseen_writes,
             "FENCES": checks.races and catalog.has_fences,

@@ -113,5 +113,3 @@ class Request:
     block_threads: int
     # CUDA's.
     dynamic_shared_bytes: int = 0
-    # The compute capability times ten; 0 where the device runs no PTX.
-    ptx_target: int = 0

@@ -1,13 +1,27 @@
-"""Lays out the shadow memory of one kernel, from how a first run used each region."""
+"""Lays out the shadow memory of one kernel, from what is known of how it uses each region."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from warplab.instrument.check.builds import Build
 from warplab.instrument.check.layout import BLOCK_STATE_WORDS, SHADOW_HEADER_WORDS, Use
 from warplab.instrument.check.model import Region
 
 _ALIGNED_WORDS = 16
+
+
+class Usage(NamedTuple):
+    """What is known of a region: its `Use` bits and, of shared memory, the phases that have each kind of access."""
+
+    uses: int = 0
+    loads: int = 0
+    stores: int = 0
+    atomics: int = 0
+
+    @property
+    def mixed_phases(self) -> int:
+        return self.stores & (self.loads | self.atomics) | self.loads & self.atomics
 
 
 @dataclass
@@ -17,8 +31,8 @@ class Shadows:
     blocks: int = 0
     block_states: int = 0
     releases: int = 0
-    # By region: the first word, and the cells in each plane.
-    planes: dict[int, tuple[int, int]] = field(default_factory=dict)
+    # By region: the first word, the cells in each plane, and the number of planes.
+    planes: dict[int, tuple[int, int, int]] = field(default_factory=dict)
     # What the cap left out.
     gaps: list[str] = field(default_factory=list)
 
@@ -28,10 +42,11 @@ class Shadows:
         return start
 
 
-def plan_shadows(build: Build, uses: Mapping[int, int], max_words: int) -> Shadows:
+def plan_shadows(build: Build, usage: Mapping[int, Usage], max_words: int) -> Shadows:
     """Past the cap, the same share of the blocks and of each buffer is covered, from the start."""
     request, shadows = build.request, Shadows()
     checks, catalog = request.checks, request.catalog
+    uses = {number: own.uses for number, own in usage.items()}
     regions = {number: region for region, number in catalog.regions.items() if uses.get(number)}
     shared = {number: region for number, region in regions.items() if region.space == "shared"}
     racing = {n: region for n, region in regions.items() if n not in shared and checks.races and _can_race(uses[n])}
@@ -42,8 +57,12 @@ def plan_shadows(build: Build, uses: Mapping[int, int], max_words: int) -> Shado
             racing, shared = {}, {}
             shadows.gaps.append("races, as a record of each thread's fences would not fit in the shadow memory")
 
+    def planes(number: int) -> int:
+        is_mixed = number not in shared or usage[number].mixed_phases
+        return 1 + 2 * (uses[number] & (Use.LOAD | Use.ATOMIC)).bit_count() * bool(is_mixed)
+
     def words(own: Mapping[int, Region]) -> int:
-        return sum(_planes(uses[number]) * _cells(region, uses[number]) for number, region in own.items())
+        return sum(planes(number) * _cells(region, uses[number]) for number, region in own.items())
 
     state_words = BLOCK_STATE_WORDS * (checks.barriers or catalog.has_fences)
     needed = request.blocks * (state_words + words(shared)) + words(racing)
@@ -56,7 +75,7 @@ def plan_shadows(build: Build, uses: Mapping[int, int], max_words: int) -> Shado
     for number, region in (shared | racing).items():
         copies, part = (shadows.blocks, 1) if number in shared else (1, share)
         cells = int(_cells(region, uses[number]) * part)
-        shadows.planes[number] = (shadows.take(copies * _planes(uses[number]) * cells), cells)
+        shadows.planes[number] = (shadows.take(copies * planes(number) * cells), cells, planes(number))
         if part < 1:
             shadows.gaps.append(f"races past the first {part:.1%} of '{region.name}': the shadow is full")
     return shadows
@@ -64,10 +83,6 @@ def plan_shadows(build: Build, uses: Mapping[int, int], max_words: int) -> Shado
 
 def _can_race(use: int) -> bool:
     return bool(use & Use.STORE or (use & Use.LOAD and use & Use.ATOMIC))
-
-
-def _planes(use: int) -> int:
-    return 1 + 2 * (use & (Use.LOAD | Use.ATOMIC)).bit_count()
 
 
 def _cells(region: Region, use: int) -> int:

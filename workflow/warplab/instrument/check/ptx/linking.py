@@ -39,7 +39,7 @@ def link_runtime(program: Program, device: Device, request: Request, allows_unkn
         compile_source(_EXPORTS, architecture, preamble=f"{preamble}{Layout(request).runtime()}\n").code
     )
     major, minor = map(int, runtime.directives(".version")[0].tokens[1].split("."))
-    program.raise_target(request.ptx_target, (major, minor))
+    program.raise_target(int(architecture.removeprefix("sm_")), (major, minor))
     own = [
         replace(item, head=tuple(word for word in item.head if word != ".visible"))
         if isinstance(item, Function)

@@ -47,17 +47,6 @@ typedef WARPLAB_GLOBAL ulong *warplab_words;
 // Past the SM's own cache, which does not see what other SMs write.
 #define warplab_fresh(word) (*(volatile WARPLAB_GLOBAL ulong *)(word))
 
-// Whether fewer than two lower lanes of the warp are here with the same value.
-WARPLAB_INLINE uint warplab_is_among_first_two(ulong value) {
-    uint lower = 0;
-#if WARPLAB_PTX_TARGET >= 70
-    __asm__ volatile("{ .reg .b32 same, below; activemask.b32 same; match.any.sync.b64 same, %1, same;"
-                     "mov.u32 below, %%lanemask_lt; and.b32 %0, same, below; }"
-                     : "=r"(lower) : "l"(value));
-#endif
-    return !(lower & (lower - 1));
-}
-
 // Nanoseconds on NVIDIA's GPUs and the time stamp counter on x86. Elsewhere time stands still.
 WARPLAB_INLINE ulong warplab_now(void) {
     ulong now = 1;

@@ -166,12 +166,15 @@ WARPLAB_INLINE void warplab_depart(warplab_thread *thread, uint site, uint order
         return;
     }
     warplab_set_clock(thread, thread->barriers << WARPLAB_TICK_BITS);
-    if (orders_shared) thread->shared_seen = thread->clock;
+    if (orders_shared) {
+        thread->shared_seen = thread->clock;
+        thread->phase = thread->phase >> WARPLAB_PHASES - 1 ? 1 : thread->phase << 1;
+    }
     if (orders_global) thread->global_seen = thread->clock;
 }
 
 WARPLAB_INLINE uint warplab_happens_before(warplab_thread *thread, ulong stamp, uint is_shared) {
-    if (!stamp) return 1;
+    if (!warplab_site_of(stamp)) return 1;
     if (warplab_block_of(stamp) == thread->block) {
         uint local_id = warplab_local_of(stamp), clock = warplab_clock_of(stamp);
         if (local_id == thread->local_id || clock < (is_shared ? thread->shared_seen : thread->global_seen)) return 1;

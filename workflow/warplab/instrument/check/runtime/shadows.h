@@ -1,11 +1,13 @@
 // Shadow memory: for each cell of a written region, the stamps of its last store, of two loads and of two atomics.
 //
 // An access first exchanges its own stamp in, and only then looks at the others. Of two accesses at the same moment,
-// one therefore sees the other. A use that the host has not planned for is only noted, for the next pass.
+// one therefore sees the other. A use that the host has not planned for is only noted, for the next pass. So are the
+// phases in which shared memory gets each kind of access: most have only one kind, and then only stores can race.
 
 // In place of a hash: that every later store will race with this stamp or with the one beside it.
 #define WARPLAB_CROWDED 1
-#define warplab_planes(uses) (1 + (uses & WARPLAB_USE_LOAD ? 2 : 0) + (uses & WARPLAB_USE_ATOMIC ? 2 : 0))
+// In the plane of stores, for a cell that only atomics have written.
+#define WARPLAB_WRITTEN ((ulong)1)
 
 // The further apart two threads are, the more it takes to order them.
 WARPLAB_INLINE uint warplab_distance(warplab_thread *thread, ulong stamp) {
@@ -83,8 +85,8 @@ WARPLAB_INLINE uint warplab_visit(warplab_thread *thread, warplab_words stores, 
         if (WARPLAB_RACES && !warplab_holds_ticket(thread, region, offset)) {
             warplab_compare_both(thread, atomics, cells, mine, region, offset, use);
         }
-        if (WARPLAB_UNINITIALIZED && !stored) stored = warplab_fresh(atomics);
     }
+    if (WARPLAB_UNINITIALIZED && is_shared && !stored && use & WARPLAB_USE_ATOMIC) warplab_swap_if(stores, (ulong)0, WARPLAB_WRITTEN);
     return stored != 0;
 }
 
@@ -96,6 +98,11 @@ WARPLAB_RARE uint warplab_mark_written(WARPLAB_GLOBAL uchar *marks, uint nbytes,
         if (!(use & WARPLAB_USE_LOAD)) marks[place] = 1;
     }
     return written;
+}
+
+WARPLAB_INLINE uint warplab_is_unwritten(uint use, uint written, uint whole) {
+    if (!WARPLAB_UNINITIALIZED || use & (WARPLAB_USE_STORE | WARPLAB_USE_REPLACES)) return 0;
+    return use & WARPLAB_USE_PADDED ? !written : written < whole;
 }
 
 WARPLAB_RARE void warplab_shade(warplab_thread *thread, uint site, uint use, uint region, long offset, uint nbytes,
@@ -110,10 +117,11 @@ WARPLAB_RARE void warplab_shade(warplab_thread *thread, uint site, uint use, uin
     warplab_words stores = thread->shadow + plan[WARPLAB_PLAN_START] + (offset >> shift);
     if (use & WARPLAB_USE_SHARED) {
         if (thread->block >= thread->control[WARPLAB_HEADER_BLOCKS]) return;
-        stores += thread->block * cells * warplab_planes(uses);
+        stores += thread->block * cells * plan[WARPLAB_PLAN_PLANES];
+        if (!(plan[WARPLAB_PLAN_MIXED] & thread->phase)) uses = 0;
     }
     if ((ulong)offset + nbytes <= cells << shift) {
-        ulong mine = thread->identity | (ulong)site << WARPLAB_SITE_AT;
+        ulong mine = warplab_stamp(thread, site);
         if (use & WARPLAB_USE_STORE) mine |= (value ^ value >> 32) * 0x9e3779b97f4a7c15UL >> 64 - WARPLAB_HASH_BITS;
         if (WARPLAB_RACES && !(use & WARPLAB_USE_LOAD) && uses & WARPLAB_USE_LOAD) {
             warplab_describe_write(thread, mine, region, offset, use);
@@ -123,8 +131,23 @@ WARPLAB_RARE void warplab_shade(warplab_thread *thread, uint site, uint use, uin
             if (use & WARPLAB_USE_SHARED && !was_written) written -= 1 << shift;
         }
     }
-    if (WARPLAB_UNINITIALIZED && !(use & (WARPLAB_USE_STORE | WARPLAB_USE_REPLACES)) &&
-        (use & WARPLAB_USE_PADDED ? !written : written < nbytes)) {
+    if (warplab_is_unwritten(use, written, nbytes)) {
+        warplab_report(thread, WARPLAB_KIND_UNINITIALIZED, site, region, offset, 0);
+    }
+}
+
+// A load or an atomic in shared memory, in a phase that has no other kind of access: it can race with nothing.
+WARPLAB_INLINE void warplab_pass_by(warplab_thread *thread, warplab_words stores, uint cells, uint site, uint use,
+                                    uint region, long offset) {
+    uint written = 0;
+    for (uint cell = 0; cell < cells; cell++) written += stores[cell] != 0;
+    if (written == cells) return;
+    written = 0;
+    for (uint cell = 0; cell < cells; cell++) {
+        written += warplab_fresh(stores + cell) != 0;
+        if (use & WARPLAB_USE_ATOMIC) warplab_swap_if(stores + cell, (ulong)0, WARPLAB_WRITTEN);
+    }
+    if (warplab_is_unwritten(use, written, cells) && !thread->is_blind) {
         warplab_report(thread, WARPLAB_KIND_UNINITIALIZED, site, region, offset, 0);
     }
 }
@@ -133,25 +156,26 @@ WARPLAB_RARE void warplab_shade(warplab_thread *thread, uint site, uint use, uin
 WARPLAB_INLINE void warplab_touch(warplab_thread *thread, uint site, uint use, uint region, long offset, uint nbytes,
                                   ulong value) {
     warplab_words plan = thread->control + WARPLAB_PLANS + region * WARPLAB_PLAN_WORDS;
+    warplab_words seen = thread->control + WARPLAB_SEEN + region * WARPLAB_SEEN_WORDS;
     uint sizes = nbytes | (uint)offset | 16;
     uint needs = (sizes & -sizes) | (use & (WARPLAB_USE_LOAD | WARPLAB_USE_STORE | WARPLAB_USE_ATOMIC));
     uint uses = plan[WARPLAB_PLAN_USES];
+    if (WARPLAB_RACES && use & WARPLAB_USE_SHARED) {
+        uint kind = use & WARPLAB_USE_LOAD ? WARPLAB_SEEN_LOADS : use & WARPLAB_USE_STORE ? WARPLAB_SEEN_STORES : WARPLAB_SEEN_ATOMICS;
+        warplab_set_bits(seen + kind, thread->phase);
+    }
     if (needs & ~uses) {
-        warplab_set_bits(thread->control + WARPLAB_SEEN + region, needs);
+        warplab_set_bits(seen + WARPLAB_SEEN_USES, needs);
+        return;
+    }
+    if (use & WARPLAB_USE_SHARED && !(use & WARPLAB_USE_STORE) && !(plan[WARPLAB_PLAN_MIXED] & thread->phase)) {
+        if (!WARPLAB_UNINITIALIZED || thread->block >= thread->control[WARPLAB_HEADER_BLOCKS]) return;
+        uint shift = warplab_lowest_bit(uses), words = plan[WARPLAB_PLAN_CELLS] * plan[WARPLAB_PLAN_PLANES];
+        warplab_words stores = thread->shadow + plan[WARPLAB_PLAN_START] + thread->block * words + ((uint)offset >> shift);
+        if (words) warplab_pass_by(thread, stores, nbytes >> shift, site, use, region, offset);
         return;
     }
     if (!plan[WARPLAB_PLAN_START]) return;
     if (use & WARPLAB_USE_LOAD) thread->last_load = warplab_address_of(region, offset);
-    // Most loads and atomics in shared memory go where other threads of the block have been already.
-    if (use & WARPLAB_USE_SHARED && !(use & WARPLAB_USE_STORE) && !WARPLAB_FENCES) {
-        if (thread->block >= thread->control[WARPLAB_HEADER_BLOCKS]) return;
-        uint shift = warplab_lowest_bit(uses), cells = plan[WARPLAB_PLAN_CELLS], crowded = 1;
-        warplab_words own = thread->shadow + plan[WARPLAB_PLAN_START] + thread->block * (cells * warplab_planes(uses));
-        own += cells * (use & WARPLAB_USE_ATOMIC ? warplab_planes(uses) - 2 : 1) + ((uint)offset >> shift);
-        ulong mine = thread->identity | (ulong)site << WARPLAB_SITE_AT;
-        for (uint cell = 0; cell < nbytes >> shift; cell++) crowded &= warplab_is_crowded(own[cell], mine, 1);
-        // Two threads tell as much as a warp of them.
-        if (crowded || (!WARPLAB_WARP_SYNCS && !warplab_is_among_first_two((ulong)own ^ (ulong)site << 48))) return;
-    }
     warplab_shade(thread, site, use, region, offset, nbytes, value);
 }

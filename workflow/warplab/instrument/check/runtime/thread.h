@@ -12,6 +12,8 @@ typedef struct {
     uint local_id;
     uint clock;
     uint barriers;
+    // One bit, which moves on at each barrier that orders shared memory.
+    ulong phase;
     // What its block did before these clocks is ordered before what it does now.
     uint shared_seen, global_seen;
     // Once its block has diverged, or its clock has run out, it can tell nothing about races.
@@ -37,6 +39,7 @@ typedef struct {
 #define WARPLAB_LOCAL_AT (WARPLAB_CLOCK_AT + WARPLAB_CLOCK_BITS)
 #define WARPLAB_BLOCK_AT (WARPLAB_LOCAL_AT + WARPLAB_LOCAL_BITS)
 #define WARPLAB_MASK(bits) (((ulong)1 << (bits)) - 1)
+#define warplab_stamp(thread, site) ((thread)->identity | (ulong)(site) << WARPLAB_SITE_AT)
 #define warplab_hash_of(stamp) ((stamp) & WARPLAB_MASK(WARPLAB_HASH_BITS))
 #define warplab_site_of(stamp) ((uint)((stamp) >> WARPLAB_SITE_AT & WARPLAB_MASK(WARPLAB_SITE_BITS)))
 #define warplab_clock_of(stamp) ((uint)((stamp) >> WARPLAB_CLOCK_AT & WARPLAB_MASK(WARPLAB_CLOCK_BITS)))
@@ -44,6 +47,9 @@ typedef struct {
 #define warplab_block_of(stamp) ((stamp) >> WARPLAB_BLOCK_AT)
 
 #define warplab_address_of(region, offset) ((ulong)(offset) << 20 | (region))
+
+// A loop with up to six barriers in it comes back to the same phases.
+#define WARPLAB_PHASES 60
 
 // The start of the shadow buffer, which is zeroed before each launch.
 #define WARPLAB_STOP 0
@@ -67,6 +73,7 @@ WARPLAB_INLINE void warplab_begin(warplab_thread *thread, warplab_words control,
     thread->block_size = warplab_local_size(0) | (ulong)warplab_local_size(1) << 32;
     thread->last_load = thread->last_ticket = 0;
     thread->barriers = thread->shared_seen = thread->global_seen = 0;
+    thread->phase = 1;
     thread->is_blind = thread->has_made_non_finite = 0;
 #if WARPLAB_WARP_SYNCS
     for (uint lane = 0; lane < 32; lane++) thread->lane_seen[lane] = 0;
