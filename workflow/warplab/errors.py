@@ -49,3 +49,7 @@ class WrongResult(WarplabError):
 
 class DeviceFault(WarplabError):
     """The kernel crashed, or did not end in time."""
+
+
+class OutOfTime(DeviceFault):
+    """It did not end in time."""

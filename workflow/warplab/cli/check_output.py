@@ -26,7 +26,8 @@ def print_check(record: Record) -> None:
         print(f"{row['file']}:{row['line']}: {row['severity']}: {row['kind']}: {row['message']}")
         print(f"    {_source_line(row['file'], row['line'])}")
         repeats = f"; {row['count']:,} times in all" * (row["count"] > 1)
-        print(f"  in {row['kernel']}, block ({row['block']}), thread ({row['thread']}){repeats}")
+        party = f", block ({row['block']}), thread ({row['thread']})" if "block" in row else ""
+        print(f"  in {row['kernel']}{party}{repeats}")
         if "other_line" in row:
             party = f"block ({row['other_block']}), thread ({row['other_thread']})"
             print(f"  the other {row['other_access']}: {row['other_file']}:{row['other_line']}, {party}")
@@ -38,7 +39,7 @@ def print_check(record: Record) -> None:
         print(f"{place}: not checked: {row['what']}")
     if "errors" in main:
         counts = (f"{main[name]} {name.removesuffix('s' * (main[name] == 1))}" for name in ("errors", "warnings"))
-        print(f"{', '.join(counts)} (mode {main['mode']}, build {main['build']})")
+        print(f"{', '.join(counts)} (mode {main['mode']}, build {main.get('build', 'unknown')})")
 
 
 def _source_line(file: str, line: int) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from warplab.errors import WarplabError
+from warplab.experiments.check.hangs import timeout_outcome
 from warplab.experiments.prepare import naming
 from warplab.experiments.task import Outcome, Task, distinct_names, unmeasured
 from warplab.measure.child import Child
@@ -65,7 +66,8 @@ def run_task(table: str, workload: str, task: Task) -> tuple[Record, WarplabErro
             outcome, failure = child.run(), None
             outcome = _completed(outcome)
         except WarplabError as error:
-            outcome, failure = Outcome({table: [unmeasured(error)]}), error
+            explained = timeout_outcome(task, error) if table == "check" else None
+            outcome, failure = (explained, None) if explained else (Outcome({table: [unmeasured(error)]}), error)
     record = make_record(table, workload, task, outcome)
     record.provenance |= {"started": started, "device_held": child.device_held, "finished": time.time()}
     return record, failure

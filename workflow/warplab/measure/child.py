@@ -17,7 +17,7 @@ from collections.abc import Callable
 from multiprocessing.connection import Connection, Pipe
 from typing import IO, Any, Generic, TypeVar
 
-from warplab.errors import DeviceFault, WarplabError
+from warplab.errors import DeviceFault, OutOfTime, WarplabError
 from warplab.measure.lock import device_lock
 
 Result = TypeVar("Result")
@@ -51,7 +51,7 @@ class Child(Generic[Result]):
             except (EOFError, ConnectionError):
                 raise DeviceFault(self._stage + _describe_crash(process.wait(), output)) from None
             except DeviceFault as error:
-                raise DeviceFault(self._stage + str(error)) from None
+                raise type(error)(self._stage + str(error)) from None
             finally:
                 process.kill()
                 process.communicate()
@@ -77,7 +77,7 @@ class Child(Generic[Result]):
                 self.device_held = (since, since)
                 held.callback(self._note_release, since)
             connection.send("granted")
-        raise DeviceFault(f"did not end within the time limit of {self._time_limit_s:g} s")
+        raise OutOfTime(f"did not end within the time limit of {self._time_limit_s:g} s")
 
     def _note_release(self, since: float) -> None:
         self.device_held = (since, time.time())

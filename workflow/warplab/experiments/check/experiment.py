@@ -35,6 +35,10 @@ def measure(task: Task) -> Outcome:
     row = {"mode": options.mode, "build": inspection.build, "shadow_bytes": inspection.shadow_bytes, **counts}
     outcome = Outcome({"check": [row], **tables}, params={workload.name: dict(workload.params)})
     row["status"] = "ok"
+    if options.watched_line and not report.watched:
+        row["warning"] = (
+            f"thread {list(options.watched_thread)} loads and stores nothing on line {options.watched_line}"
+        )
     # Only the checks stop a bad access, so the kernel never runs without them once an error was seen.
     if any(finding.severity == "error" for finding in report.findings):
         return outcome

@@ -76,7 +76,6 @@ def measure(task: Task) -> Outcome:
         claimed = {tool: [fault for fault in faults if fault.kind in _CLAIMS[tool]] for tool in tools}
         jobs = [(tool, own[start : start + 6]) for tool, own in claimed.items() for start in range(0, len(own), 6)]
         for own in pool.map(lambda job: _peer_rows(task, *job), jobs):
-            note_stage("other tools")
             rows += own
     return Outcome({"check_faults": sorted(rows, key=lambda row: row["fault"])})
 

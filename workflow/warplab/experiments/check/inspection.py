@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from warplab.backends.base import Device, Plan
+from warplab.experiments.check.hangs import blaming_kernel
 from warplab.experiments.check.options import CheckOptions
 from warplab.experiments.prepare import Launches, compile_workload
 from warplab.instrument.check.checker import Checker, Limits
@@ -55,7 +56,8 @@ class Inspection:
             memory.add(name, arrays[name])
             memory.snapshot(INITIAL, [name])
         if self._screened:
-            plan, is_clean = run_screen(self._screened, memory, arrays)
+            with blaming_kernel(self._launches[0].kernel.source):
+                plan, is_clean = run_screen(self._screened, memory, arrays)
             self.passes = [plan]
             if is_clean:
                 return Report()
@@ -63,7 +65,8 @@ class Inspection:
         max_bytes = options.max_bytes or min(_MAX_SHADOW_BYTES[info.kind], int(_SHADOW_SHARE * free_bytes))
         limits = Limits(min(max_bytes, info.max_buffer_bytes), options.loop_limit_s, options.watched_thread)
         checker = self._checker = self._checker or self._exact_checker()
-        report = checker.run(memory, limits)
+        with blaming_kernel(self._launches[0].kernel.source):
+            report = checker.run(memory, limits)
         self.passes, self.shadow_bytes = self.passes[: bool(self._screened)] + checker.passes, checker.shadow_bytes
         return report
 
