@@ -15,7 +15,6 @@ from warplab.experiments.check.peer_worker import SINK, Contents, Job, Orders, t
 from warplab.experiments.prepare import prepare
 from warplab.experiments.task import Subject, Task
 from warplab.measure.utilities import Utilities
-from warplab.workload.fills import UNSET_BYTE
 from warplab.workload.model import Array
 
 # About 3 ms on a GPU, in which the host queues the launches.
@@ -64,13 +63,11 @@ def _jobs(
 
 
 def _stored(array: Array, path: Path) -> Contents:
-    is_unset = True
+    if array.is_unset:
+        return Contents(array.nbytes, None)
     try:
         with path.open("wb") as file:
-            for chunk in array.chunks():
-                data = np.ascontiguousarray(chunk).view(np.uint8)
-                is_unset = is_unset and bool((data == UNSET_BYTE).all())
-                file.write(data.data)
+            file.writelines(np.ascontiguousarray(chunk).view(np.uint8).data for chunk in array.chunks())
     except OSError as error:
         raise WarplabError(f"cannot keep a copy of an array in {path.parent}; set TMPDIR: {error}") from None
-    return Contents(array.nbytes, None if is_unset else path)
+    return Contents(array.nbytes, path)
