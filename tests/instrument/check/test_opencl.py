@@ -122,7 +122,7 @@ def test_locks_and_flags_order_what_they_guard(check, tmp_path):
     assert checked.outputs["sums"][0] == 3 and checked.outputs["seen"].tolist() == [0, 5, 5]
 
 
-def test_atomics_and_generic_pointers_of_opencl_2(check, tmp_path):
+def test_atomics_and_generic_pointers_of_opencl_3(check, tmp_path):
     code = """int sum(const int *values, int n) {
         return values[0] + values[n];  // fault: out_of_bounds
     }
@@ -133,15 +133,15 @@ def test_atomics_and_generic_pointers_of_opencl_2(check, tmp_path):
         parts[group] = sum(own, 1) + sum(tile, 1) + sum(tile, 2);
         parts[2 + group] = vload2(0, tile).y;
         if (atomic_fetch_add(tickets, 1) == 1) out[0] = sum(parts, 1);
+        atomic_compare_exchange_strong(tickets + 3, &expected, 1);  // fault: out_of_bounds
+        atomic_store_explicit(tickets + 2, atomic_load(tickets + 2), memory_order_release, memory_scope_device);
         parts[4 + group] = 1;  // fault: race
         if (atomic_fetch_add_explicit(tickets + 1, 1, memory_order_relaxed) == 1)
             out[1] = parts[5 - group];  // fault: race
-        atomic_compare_exchange_strong(tickets + 3, &expected, 1);  // fault: out_of_bounds
-        atomic_store_explicit(tickets + 2, atomic_load(tickets + 2), memory_order_release, memory_scope_device);
     }"""
     args = [array("tickets", "int32", 3), array("parts", "int32", 6), array("out", "int32", 2)]
     try:
-        checked = check(tmp_path, code, grid=[2], args=args, options="-cl-std=CL2.0")
+        checked = check(tmp_path, code, grid=[2], args=args, options="-cl-std=CL3.0")
     except BuildError:
         pytest.skip("this driver has no generic address space")
     assert checked.found == marked(code)
