@@ -39,6 +39,14 @@ def test_every_kind_of_access_may_reach_its_last_byte_and_no_further(check, tmp_
     assert {("a", 16), ("a", -1), ("b", -1), ("table", 4), ("own", 4), ("lone", 1), ("beside", 4)} <= named
 
 
+@pytest.mark.parametrize("checks", [Checks(), Checks(False, False, False, False)], ids=["all", "bounds"])
+def test_odd_but_correct_code_computes_what_it_did(check, tmp_path, checks):
+    code = (KERNELS / "check" / "oddities.cl").read_text()
+    args = [array("out", "int32", 32), array("f", "float32", 10, fill="arange"), array("tight", "uint8", 18)]
+    args += [array("links", "int64", 4), array("bodies", "float32", 16, fill="arange")]
+    assert_unchanged(check(tmp_path, code, checks, args=args))
+
+
 def test_barriers_that_all_or_none_reach_are_not_reported_and_change_nothing(check, tmp_path):
     code = (KERNELS / "check" / "barriers.cl").read_text()
     checked = check(tmp_path, code, grid=[3], block=[8], args=[array("out", "int32", 24), scalar("never", "int32", 0)])
@@ -122,7 +130,8 @@ def test_locks_and_flags_order_what_they_guard(check, tmp_path):
     assert checked.outputs["sums"][0] == 3 and checked.outputs["seen"].tolist() == [0, 5, 5]
 
 
-def test_atomics_and_generic_pointers_of_opencl_3(check, tmp_path):
+@pytest.mark.parametrize("standard", ["CL2.0", "CL3.0"])
+def test_ordered_atomics_and_generic_pointers(check, tmp_path, standard):
     code = """int sum(const int *values, int n) {
         return values[0] + values[n];  // fault: out_of_bounds
     }
@@ -141,7 +150,7 @@ def test_atomics_and_generic_pointers_of_opencl_3(check, tmp_path):
     }"""
     args = [array("tickets", "int32", 3), array("parts", "int32", 6), array("out", "int32", 2)]
     try:
-        checked = check(tmp_path, code, grid=[2], args=args, options="-cl-std=CL3.0")
+        checked = check(tmp_path, code, grid=[2], args=args, options=f"-cl-std={standard}")
     except BuildError:
         pytest.skip("this driver has no generic address space")
     assert checked.found == marked(code)

@@ -45,6 +45,8 @@ class Node:
     # The token of an operator.
     at: int = 0
     variable: Variable | None = None
+    # Of a call: whether it goes to a function of the user's.
+    calls_helper: bool = False
     # Of an integer that is known when it is compiled; worked out only for indices and for what a loop compares.
     number: int | None = None
     parent: "Node | None" = field(default=None, repr=False)

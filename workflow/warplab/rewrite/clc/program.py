@@ -15,7 +15,7 @@ from warplab.backends.base import Kernel
 from warplab.backends.templates import render
 from warplab.errors import Refusal
 from warplab.rewrite.clc.document import Document
-from warplab.rewrite.clc.preprocess import MacroQuery, preprocess
+from warplab.rewrite.clc.preprocess import MacroQuery, Token, preprocess
 
 _MAIN, _PRELUDE = "/warplab/kernel.cl", "/warplab/prelude.h"
 _REINTERPRETATION = re.compile(r"as_((?:u?(?:char|short|int|long)|half|float|double)(?:2|3|4|8|16)?)")
@@ -57,6 +57,13 @@ def _prelude() -> str:
     return render(Path(__file__).parent / "prelude.cl.jinja")
 
 
+def _shown(token: Token) -> str:
+    """Pragmas are hidden from libclang, so that a loop starts at its keyword, unless they change a struct."""
+    if token.text.startswith("#pragma pack"):
+        return f'_Pragma("{token.text.removeprefix("#pragma ")}")'
+    return "" if token.is_pragma else token.text
+
+
 class Program:
     def __init__(self, kernel: Kernel, is_nvidia: bool, query_macros: MacroQuery) -> None:
         self.kernel = kernel
@@ -64,8 +71,7 @@ class Program:
         # Definitions that go before the user's code.
         self.preamble: list[str] = []
         self._extended: set[int] = set()
-        # Pragmas are hidden from libclang, so that a loop starts at its keyword.
-        words = ["" if token.is_pragma else token.text for token in self.document.tokens]
+        words = [_shown(token) for token in self.document.tokens]
         self._spell_out_reinterpretations(words)
         self._offsets = [0, *accumulate(len(word) + 1 for word in words)]
         self._unit = self._parse(" ".join(words), is_nvidia)

@@ -70,6 +70,7 @@ class TreeBuilder:
     def __init__(self, program: Program) -> None:
         self._program = program
         self._words = program.document.words
+        self.helper_names = {helper.name for helper in program.helpers}
         self._types: dict[int, CType] = {}
         self._variables: dict[int, Variable] = {}
 
@@ -201,7 +202,8 @@ class TreeBuilder:
     def _operands(self, node: Node, parts: list[Cursor]) -> None:
         first, last = node.tokens.start, node.tokens[-1]
         if node.kind == "call":
-            node.word, parts = next(word for word in self._words[first:last] if word != "("), parts[1:]
+            name = next(index for index in node.tokens if self._words[index] != "(")
+            node.word, node.calls_helper, parts = self._words[name], self._words[name] in self.helper_names, parts[1:]
         elif node.kind in ("cast", "compound_literal"):
             parts = parts[-1:]
         elif node.kind == "member":

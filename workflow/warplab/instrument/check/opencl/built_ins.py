@@ -62,7 +62,7 @@ def _release_fence(scope: Scope, order: str, reach: str) -> str:
         return ""
     scope.catalog.has_fences = True
     releases = " && ".join(f"({order}) != {name}" for name in _NOT_RELEASING)
-    nearby = f"({reach}) == memory_scope_work_group || ({reach}) == memory_scope_work_item" if reach else "0"
+    nearby = f"({reach}) == memory_scope_work_group" if reach else "0"
     return f"if ({releases}) warplab_item_fence({THREAD}, !({nearby}));"
 
 

@@ -31,7 +31,7 @@ def pointer(scope: Scope, node: Node) -> Pointer:
         return scope.evaluated[node]
     found = origins.follow(scope, node, lambda node: _unconverted(scope, node))
     parent = node.parent
-    is_for_built_in = parent is not None and parent.kind == "call" and not scope.survey.is_helper(parent)
+    is_for_built_in = parent is not None and parent.kind == "call" and not parent.calls_helper
     if node.type.is_address and node.converted.is_address and not is_for_built_in:
         return origins.converted(scope, node, found, node.converted.pointee.space)
     return found
@@ -93,7 +93,7 @@ def _assignment(scope: Scope, node: Node) -> str:
 
 def call(scope: Scope, node: Node) -> str:
     survey = scope.survey
-    if not survey.is_helper(node):
+    if not node.calls_helper:
         return built_ins.write(scope, node)
     arguments, further = [], [ITEM, f"{scope.waits} != 0" if survey.synchronizes(node) else "0"]
     for index, argument in enumerate(node.children):

@@ -46,7 +46,7 @@ def is_arithmetic(scope: Scope, node: Node) -> bool:
     if not scope.checks.non_finite or not node.type.is_floating or node in scope.evaluated:
         return False
     if node.kind == "call":
-        is_own = scope.survey.is_helper(node) or scope.survey.is_collective(node) or _PASSES_ON.fullmatch(node.word)
+        is_own = node.calls_helper or scope.survey.is_collective(node) or _PASSES_ON.fullmatch(node.word)
         return not is_own and all(child.type.kind == "number" for child in node.children)
     return node.kind == "binary" and node.word in ("+", "-", "*", "/") and not node.is_constant
 

@@ -225,7 +225,7 @@ def follow(scope: Scope, node: Node, untracked: Callable[[Node], str]) -> Pointe
             return _through(scope, node, first, Pointer(name, origin))
         text, source = scope.pointer(node.children[1])
         return Pointer(f"({name} = ({text}), {scope.copy(source, origin)}, {name})", origin._replace(is_settled=False))
-    if node.kind == "call" and scope.survey.is_helper(node):
+    if node.calls_helper:
         origin = scope.new_origin()
         return Pointer(noting(scope, node, Pointer(untracked(node), RETURNED), origin), origin)
     return _recovered(scope, node, untracked(node))

@@ -5,6 +5,7 @@ from typing import get_args
 
 from warplab.backends.staging import line_directive
 from warplab.instrument.check.opencl import expressions, origins, roles
+from warplab.instrument.check.opencl.places import is_in_memory
 from warplab.instrument.check.opencl.scope import ITEM, RESULT, RETURNED, THREAD, Pointer, Scope
 from warplab.rewrite.clc.c_types import describe
 from warplab.rewrite.clc.document import BLOCK_PRAGMAS
@@ -139,9 +140,13 @@ class Writer(Scope):
         text = f"do {turn} while ({test});" if loop.kind == "do" else f"for (; {test}; {last}) {turn}"
         return f"{{ {first} {self.start_timers(loop)} {self._loop_hints(loop)} {text} }}"
 
+    def _constraint(self, operand: Node) -> str:
+        return next(word for word in reversed(self.words[: operand.tokens.start]) if word.startswith('"'))
+
     def _assembly(self, node: Node) -> str:
-        text = self.survey.plain(node.tokens)
-        if any(operand.type.is_address or origins.container(self, operand) for operand in node.children):
+        values = [operand for operand in node.children if not re.search("[=+m]", self._constraint(operand))]
+        text = self.splice(node.tokens, values, self.value)
+        if any(each.type.is_address or (each not in values and is_in_memory(self, each)) for each in node.children):
             self.cannot_check(node, "accesses of inline assembly")
             self.catalog.has_unseen_writes = True
         if re.search(r"\b(membar|fence)\.", text):

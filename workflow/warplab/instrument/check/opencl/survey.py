@@ -26,7 +26,6 @@ class Survey:
         self.uses = Uses()
         # For names, which are unique in the whole program.
         self.numbers = count()
-        self._names = {helper.name for helper in program.helpers}
         self._synchronizing = self._reaching(self.is_collective)
         self._looping = self._reaching(may_not_end) if request.checks.loops else set()
         # Whether the origin of some pointer has to be looked up by its address.
@@ -36,7 +35,7 @@ class Survey:
         """The functions that hold such a node, or call one that does."""
         nodes = [(f.name, node) for f in self.program.definitions for node in self.bodies[f.first].walk()]
         names = {name for name, node in nodes if is_wanted(node)}
-        calls = {(name, node.word) for name, node in nodes if node.kind == "call"}
+        calls = {(name, node.word) for name, node in nodes if node.calls_helper}
         while callers := {caller for caller, called in calls if called in names} - names:
             names |= callers
         return names
@@ -52,14 +51,11 @@ class Survey:
         """The most that the device's instructions need."""
         return 16 if self.is_nvidia else 64
 
-    def is_helper(self, call: Node) -> bool:
-        return call.word in self._names
-
     def is_collective(self, node: Node) -> bool:
-        return node.kind == "call" and not self.is_helper(node) and bool(_COLLECTIVE.fullmatch(node.word))
+        return node.kind == "call" and not node.calls_helper and bool(_COLLECTIVE.fullmatch(node.word))
 
     def synchronizes(self, node: Node) -> bool:
-        return self.is_collective(node) or (node.kind == "call" and node.word in self._synchronizing)
+        return self.is_collective(node) or (node.calls_helper and node.word in self._synchronizing)
 
     def callers(self, node: Node) -> list[Node]:
         """The calls of the function that it is in."""
@@ -74,16 +70,13 @@ class Survey:
         return name in self._synchronizing and (self.request.checks.barriers or self.request.checks.loops)
 
     def plain(self, tokens: range) -> str:
-        """Text that is never run. Calls of helpers in it get as many arguments as these now take."""
+        """The tokens as they are, but for calls of helpers: those are never run here, and only have to compile."""
         document = self.program.document
         words = document.words[tokens.start : tokens.stop]
-        if self._names.isdisjoint(words):
-            return " ".join(word for word in words if not word.startswith("#"))
-        for index in tokens[:-1]:
-            if document.words[index] in self._names and document.words[index + 1] == "(":
-                close, called = document.closing(index + 1), self.program.cursor_at(index).referenced
-                parameters = map(self.trees.variable, called.get_arguments())
+        for index in () if self.trees.helper_names.isdisjoint(words) else tokens[:-1]:
+            is_call = document.words[index] in self.trees.helper_names and document.words[index + 1] == "("
+            if is_call and (close := document.closing(index + 1)) in tokens:
+                parameters = map(self.trees.variable, self.program.cursor_at(index).referenced.get_arguments())
                 origins = ["warplab_nowhere()" for parameter in parameters if parameter.type.kind == "pointer"]
-                if close in tokens:
-                    words[close - tokens.start] = ", " * (close > index + 2) + ", ".join(["0, 0", *origins]) + ")"
+                words[close - tokens.start] = ", " * (close > index + 2) + ", ".join(["0, 0", *origins]) + ")"
         return " ".join(word for word in words if not word.startswith("#"))
