@@ -54,7 +54,9 @@ def test_a_suppression_covers_only_what_it_names(cpu, tmp_path):
 
 
 def test_a_wrong_result_shows_its_first_indices_and_its_size(cpu, tmp_path):
-    (tmp_path / "reference.py").write_text("def reference(x):\n    y = 2 * x\n    y[5] += 0.5\n    return {'y': y}\n")
+    (tmp_path / "reference.py").write_text(
+        "def reference(inputs, params):\n    y = 2 * inputs['x']\n    y[5] += 0.5\n    return {'y': y}\n"
+    )
     status, result = check(cpu, shifting(cpu, tmp_path, 0, reference="reference.py"))
     assert (status, result["status"], result["findings"]) == (1, "wrong", [])
     assert "by up to 0.5: [5] is 10.0, not 10.5" in result["reason"]

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from warplab.experiments.check.options import MODES, PEERS, CheckOptions
+from warplab.experiments.check.options import MODES, CheckOptions
 from warplab.experiments.runner import measuring_code_hash
 from warplab.experiments.task import Subject, Task
 from warplab.results.provenance import fingerprints
@@ -21,14 +21,14 @@ _QUICK_FAULTS = (
     "race_last_block",
     "barrier_in_if",
 )
-_QUICKLY_TIMED = "saxpy"
+_QUICKLY_TIMED = "conv2d"
 # The job has as many kernels to compile as this many workloads.
 _FAULTS_TIME_FACTOR = 5
 
 
 def check_options(section: CheckSection, preset: str, workload: str) -> CheckOptions:
     is_timed = preset == "paper" or workload == _QUICKLY_TIMED
-    return section.options(timed_modes=MODES * is_timed, peers=_peers(section, preset))
+    return section.options(timed_modes=MODES * is_timed, peers=tuple(section.peers))
 
 
 def fault_jobs(task: Task, section: CheckSection) -> dict[str, Job]:
@@ -40,12 +40,8 @@ def fault_jobs(task: Task, section: CheckSection) -> dict[str, Job]:
     task = replace(
         task,
         subjects=tuple(Subject(file.path) for file in files),
-        check=CheckOptions(peers=_peers(section, task.preset)),
+        check=CheckOptions(peers=tuple(section.peers)),
         settings=replace(task.settings, time_limit_s=_FAULTS_TIME_FACTOR * task.settings.time_limit_s),
     )
     inputs = fingerprints([path for file in files for path in file.files_used(api, with_reference=False)])
     return {FAULTS_UNIT: Job("check_faults", "planted faults", task, inputs, measuring_code_hash("check_faults"))}
-
-
-def _peers(section: CheckSection, preset: str) -> tuple[str, ...]:
-    return tuple(section.peers) if section.peers is not None else PEERS * (preset == "paper")

@@ -76,8 +76,7 @@ class CheckSection(Section):
     max_bytes: Bytes | None = Field(None, ge=1 << 16)
     time_limit_s: float = Field(CheckOptions.loop_limit_s, gt=0, le=1e5)
     faults: bool = True
-    # None leaves them to the preset.
-    peers: OneOrMore[Annotated[str, one_of(*PEERS)]] | None = None
+    peers: OneOrMore[Annotated[str, one_of(*PEERS)]] = Field(default_factory=lambda: list(PEERS))
 
     def options(self, **others: Any) -> CheckOptions:
         return CheckOptions(

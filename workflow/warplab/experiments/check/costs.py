@@ -1,6 +1,7 @@
 """Times each mode of checking, and the other tools, against the unchecked kernel."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from warplab.backends.base import Plan
 from warplab.errors import WarplabError, WrongResult
@@ -8,6 +9,7 @@ from warplab.experiments.check.inspection import Inspection
 from warplab.experiments.check.peers import available, run_peer
 from warplab.experiments.task import Outcome, Task, ok, unmeasured
 from warplab.measure.bench import Bench
+from warplab.measure.child import note_stage
 from warplab.measure.statistics import median, ratio
 from warplab.results.records import Row
 
@@ -15,6 +17,7 @@ from warplab.results.records import Row
 _MODE_OF_PEER = {"memcheck": "bounds", "racecheck": "races", "oclgrind": "all"}
 # Checks are slow and steady, and their costs differ by factors.
 _ROUNDS = 6
+_PEER_BUDGET_S = 0.25
 
 
 def add_costs(
@@ -49,7 +52,10 @@ def add_costs(
 def _peer_rows(task: Task, original_us: float) -> Iterator[Row]:
     # Oclgrind runs on the CPU, so only a CPU's times can be set beside it.
     tools = available(task.device) if task.device.api == "cuda" or task.device.kind == "CPU" else []
+    settings = replace(task.settings, budget_s=_PEER_BUDGET_S, time_limit_s=task.settings.time_limit_s / 3)
+    task = replace(task, settings=settings)
     for tool in (tool for tool in tools if tool in _MODE_OF_PEER and tool in task.check.peers):
+        note_stage(tool)
         result = run_peer(tool, task, task.subjects[0], timed=True)
         row = {"tool": tool, "version": result.version, "mode": _MODE_OF_PEER[tool], "original_us": original_us}
         if result.kernel_ns is None:
