@@ -1,3 +1,5 @@
+import os
+
 from hypothesis import given
 from hypothesis import strategies as st
 from warplab.backends.staging import line_directive
@@ -99,10 +101,10 @@ def test_oclgrinds_reports_get_our_kinds_and_the_users_lines():
 
 @given(st.text('k/.:%_7é"', min_size=1), st.integers(0, 10**6))
 def test_a_job_and_any_file_name_come_back_through_the_ptx(name, job):
-    directive = line_directive(f"a {name}").replace("#line", "\t.file")
-    in_ptx = marked(directive, job).split('"')[1]
+    directive = line_directive(f"/../a {name}").replace("#line", "\t.file")
+    in_ptx = os.path.normpath(marked(directive, job).split('"')[1])
     (report,) = read_sanitizer(f"========= Invalid __local__ read of size 4 bytes\n=========     at k in {in_ptx}:3")
-    assert (report.job, report.findings[0].file) == (job, f"a {name}")
+    assert (report.job, report.findings[0].file) == (job, f"/../a {name}")
 
 
 @given(st.integers(0, len(SANITIZER)))

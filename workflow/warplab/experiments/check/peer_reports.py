@@ -21,7 +21,7 @@ _SANITIZER_PREFIX = "========="
 _SANITIZER_PLACE = re.compile(r" in (\S+):(\d+)")
 _SANITIZER_FAILURE = re.compile(r"Internal Sanitizer Error|not supported|Failed to initialize", re.IGNORECASE)
 _OCLGRIND_PLACE = re.compile(r"^\tAt line (\d+) \(column \d+\) of (.*):$", re.MULTILINE)
-_FILE_DIRECTIVE = re.compile(r'^(\s*\.file\s+\d+\s+")', re.MULTILINE)
+_FILE_DIRECTIVE = re.compile(r'^(\s*\.file\s+\d+\s+")(/warplab-user/)?([^"]*)', re.MULTILINE)
 _MARK = re.compile(r"/warplab-job-(\d+)_")
 
 
@@ -49,7 +49,13 @@ class Report(NamedTuple):
 
 def marked(ptx: str, job: int) -> str:
     """With the job's number in its file names: compute-sanitizer prints from another process, and so maybe late."""
-    return _FILE_DIRECTIVE.sub(rf"\1/warplab-job-{job}_", ptx)
+
+    def mark(match: re.Match[str]) -> str:
+        # With its slashes encoded too, a user's path comes back whole from a tool that tidies `//` and `..` away.
+        name = match[2] + match[3].replace("/", "%2F") if match[2] else match[3]
+        return f"{match[1]}/warplab-job-{job}_{name}"
+
+    return _FILE_DIRECTIVE.sub(mark, ptx)
 
 
 def _kind(words: str) -> str:
