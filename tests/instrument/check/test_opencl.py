@@ -106,6 +106,22 @@ def test_races_are_decided_by_the_bytes_touched_and_the_flags_of_barriers(check,
     assert check(tmp_path, code, block=[2], args=args).found == marked(code)
 
 
+def test_races_alone_are_found_beside_accesses_that_need_no_shadow(check, tmp_path):
+    code = """int other(__local int *tile) { return tile[1 - get_local_id(0)]; }  // fault: race
+    __kernel void k(__global int *out) {
+        __local int safe[2], late[2], counts[1];
+        const int t = get_local_id(0);
+        if (t) safe[0] = safe[1] = counts[0] = 0;
+        for (int i = 0; i < 2; i++) {
+            late[t] = i;  // fault: race
+            barrier(CLK_LOCAL_MEM_FENCE);
+            out[t] += safe[1 - t] + other(late) + atomic_inc(counts);
+        }
+    }"""
+    checked = check(tmp_path, code, Checks(True, False, False, False), block=[2], args=[array("out", "int32", 2)])
+    assert checked.found == marked(code)
+
+
 def test_locks_and_flags_order_what_they_guard(check, tmp_path):
     code = """int peek(volatile __global int *flag) { return *flag; }
     __kernel void k(__global int *lock, __global int *sums, __global int *seen) {

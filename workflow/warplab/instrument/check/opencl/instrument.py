@@ -66,12 +66,12 @@ def _rewrite(program: Program, request: Request, is_nvidia: bool) -> Kernel:
     for helper in program.helpers:
         extend_helper(survey, helper)
     align_variables(survey)
-    survey.uses.enter(request)
     program.append_parameter(program.entry, "__global ulong *warplab_control, __global ulong *warplab_shadow")
     support = render(
         _SUPPORT,
         is_nvidia=is_nvidia,
         max_alignment=survey.max_alignment,
+        switches=survey.settle_shadows(),
         checks=request.checks,
         untouched=sorted(request.untouched),
         loses_origins=survey.loses_origins,

@@ -31,7 +31,7 @@ class LockstepWriter(Writer):
         # The nodes that all work-items go through.
         self.shared = {nodes[0]}
         self._share([node for node in nodes if survey.synchronizes(node) or node.kind == "label"])
-        self._share([node for node in nodes if node.kind == "case" and _target(node) in self.shared])
+        self._share([node for node in nodes if node.kind == "case" and node.owner in self.shared])
         self._backward = [node for node in nodes if node.kind == "goto" and roles.may_not_end(node)]
 
     def _share(self, nodes: list[Node]) -> None:
@@ -64,7 +64,7 @@ class LockstepWriter(Writer):
         return self.returning_later(node)
 
     def jump(self, node: Node) -> str:
-        target = roles.label_of(node) if node.kind == "goto" else _target(node)
+        target = roles.label_of(node) if node.kind == "goto" else node.owner
         if target not in self.shared:
             return super().jump(node)
         return f"{{ {self.go_to(target, '' if node.kind == 'goto' else node.kind)} goto {self._skip_label}; }}"
@@ -130,7 +130,7 @@ class LockstepWriter(Writer):
 
     def _switch(self, node: Node) -> str:
         condition, body = node.children
-        cases = [case for case in body.walk() if case.kind == "case" and _target(case) is node]
+        cases = [case for case in body.walk() if case.kind == "case" and case.owner is node]
         arms = [f"{self.survey.plain(range(case.tokens.start, case.at))}: {self.go_to(case)} break;" for case in cases]
         arms += [f"default: {self.go_to(node, 'break')}"] * all(case.word != "default" for case in cases)
         choice = ahead(self, condition) + self.alone(lambda: f"switch ({self.value(condition)}) {{ {' '.join(arms)} }}")
@@ -167,12 +167,6 @@ class LockstepWriter(Writer):
 
     def stop_if_asked(self) -> str:
         return f"if ({ITEM}->is_stopped) {WAITS} = {_OUTSIDE};" * self.checks.loops
-
-
-def _target(node: Node) -> Node:
-    """The statement that a `case`, `break` or `continue` belongs to."""
-    kinds = {"case": ("switch",), "continue": LOOPS, "break": (*LOOPS, "switch")}[node.kind]
-    return next(outer for outer in node.ancestors() if outer.kind in kinds)
 
 
 def ahead(writer: LockstepWriter, node: Node) -> str:
