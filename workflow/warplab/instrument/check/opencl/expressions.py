@@ -1,6 +1,6 @@
 """Writes an expression with its checks."""
 
-from warplab.instrument.check.opencl import accesses, built_ins, non_finite, origins
+from warplab.instrument.check.opencl import accesses, built_ins, non_finite, origins, pointers
 from warplab.instrument.check.opencl.places import is_in_memory, place_of
 from warplab.instrument.check.opencl.scope import ITEM, Pointer, Scope, block_value, given
 from warplab.rewrite.clc.nodes import Node
@@ -11,7 +11,7 @@ def value(scope: Scope, node: Node) -> str:
     if node.type.is_address and node.kind != "list" and node not in scope.evaluated:
         is_kept = parent is not None and parent.kind == "list" and node.converted.kind != "array"
         if is_kept or (parent and parent.kind == "cast" and parent.type.kind == "number"):
-            return origins.escaping(scope, node)
+            return pointers.escaping(scope, node)
         # The origin of a pointer that is only loaded or returned is of no use here.
         if node.type.kind == "array" or (node.kind in ("unary", "assign") and _changes_companion(node)):
             return scope.pointer(node).text
@@ -29,11 +29,11 @@ def _changes_companion(node: Node) -> bool:
 def pointer(scope: Scope, node: Node) -> Pointer:
     if node in scope.evaluated:
         return scope.evaluated[node]
-    found = origins.follow(scope, node, lambda node: _unconverted(scope, node))
+    found = pointers.follow(scope, node, lambda node: _unconverted(scope, node))
     parent = node.parent
     is_for_built_in = parent is not None and parent.kind == "call" and not parent.calls_helper
     if node.type.is_address and node.converted.is_address and not is_for_built_in:
-        return origins.converted(scope, node, found, node.converted.pointee.space)
+        return pointers.converted(scope, node, found, node.converted.pointee.space)
     return found
 
 
@@ -68,7 +68,7 @@ def _assignment(scope: Scope, node: Node) -> str:
     def write(part: Node) -> str:
         if part is target:
             return _as_it_is(scope, part)
-        return origins.escaping(scope, part) if is_pointer and node.word == "=" else scope.value(part)
+        return pointers.escaping(scope, part) if is_pointer and node.word == "=" else scope.value(part)
 
     is_arithmetic = scope.checks.non_finite and target.type.is_floating and node.kind == "assign"
     needs_place = is_in_memory(scope, target) or (node.word != "=" and (is_pointer or is_arithmetic))

@@ -4,7 +4,7 @@ import re
 from typing import get_args
 
 from warplab.backends.staging import line_directive
-from warplab.instrument.check.opencl import expressions, origins, roles
+from warplab.instrument.check.opencl import expressions, origins, pointers, roles
 from warplab.instrument.check.opencl.places import is_in_memory
 from warplab.instrument.check.opencl.scope import ITEM, RESULT, RETURNED, THREAD, Pointer, Scope
 from warplab.rewrite.clc.c_types import describe
@@ -93,7 +93,7 @@ class Writer(Scope):
         def write(initializer: Node) -> str:
             variable = initializer.parent.variable if initializer.parent else None
             if variable and variable.type.kind == "pointer":
-                return origins.first_value(self, variable, initializer)
+                return pointers.first_value(self, variable, initializer)
             return self.value(initializer)
 
         text = self.splice(tokens, [value for declarator in declarators for value in declarator.children], write)

@@ -62,7 +62,9 @@ class Survey:
     def callers(self, node: Node) -> list[Node]:
         """The calls of the function that it is in."""
         name = next(function.name for function in self.program.definitions if node.tokens.start in function.body)
-        return [call for call in self.calls if call.word == name and call.tokens.start != node.tokens.start]
+        own = [function.body for function in self.program.definitions if function.name == name]
+        # Not those by its overloads, which would lead back here.
+        return [call for call in self.calls if call.word == name and not any(call.tokens.start in body for body in own)]
 
     def may_stop(self, call: Node) -> bool:
         return call.word in self._looping
