@@ -13,8 +13,8 @@ from warplab.measure.child import note_stage
 from warplab.measure.statistics import median, ratio
 from warplab.results.records import Row
 
-# Which of our modes each tool is set beside.
-_MODE_OF_PEER = {"memcheck": "bounds", "racecheck": "races", "oclgrind": "all"}
+# Which of our modes each tool is set beside. racecheck sees only shared memory, so it does another job.
+_MODE_OF_PEER = {"memcheck": "bounds", "oclgrind": "all"}
 # Checks are slow and steady, and their costs differ by factors.
 _ROUNDS = 6
 _PEER_BUDGET_S = 0.25

@@ -4,7 +4,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from warplab.backends.base import Device
-from warplab.backends.cuda_compiler import compile_source
 from warplab.instrument.check.layout import Layout
 from warplab.instrument.check.model import Request
 from warplab.instrument.check.ptx.writer import TAG_AT
@@ -24,6 +23,9 @@ def state_bytes(request: Request) -> int:
 
 
 def link_runtime(program: Program, device: Device, request: Request, allows_unknown: bool) -> None:
+    # Imported here: OpenCL needs no CUDA compiler.
+    from warplab.backends.cuda_compiler import compile_source
+
     regions, architecture = request.catalog.regions, device.info.architecture
     assert architecture is not None
     spaces = ("0" if number in request.untouched else _SPACE_CODES[own.space] for own, number in regions.items())
