@@ -6,11 +6,12 @@ from pathlib import Path
 from warplab.errors import WarplabError
 
 
-def measure(job_json: str, output: str) -> None:
+def measure(job_json: str, output: str, device_index: str | None = None) -> None:
     from warplab.results.records import write_record
     from warplab.study.job import Job
 
-    record = Job.from_json(job_json).run()
+    job = Job.from_json(job_json)
+    record = (job.numbered(int(device_index)) if device_index else job).run()
     write_record(Path(output), record)
     for row in record.unmeasured:
         print(f"{row['status']}: {row['reason']}", file=sys.stderr)
