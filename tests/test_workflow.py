@@ -13,7 +13,8 @@ import pandas as pd
 import psutil
 import pytest
 import yaml
-from support import ROOT, array, write_workload
+from studies import add, copy_study
+from support import ROOT
 from warplab.figures.catalog import FIGURES
 
 SNAKEMAKE = [sys.executable, "-m", "snakemake", "--cores", "2"]
@@ -23,22 +24,7 @@ SMALL_MICRO = "match: cpu\nmicro: {latency_max_bytes: 16 KiB, bandwidth_bytes: 1
 
 @pytest.fixture
 def study(cpu, tmp_path):
-    folder = tmp_path / "my study"
-    for part in ("profiles", "workflow/rules", "kernels/micro"):
-        shutil.copytree(ROOT / part, folder / part)
-    for part in ("Snakefile", "workflow/Snakefile", "environment.yml"):
-        shutil.copy(ROOT / part, folder / part)
-    (folder / "config/devices").mkdir(parents=True)
-    (folder / "config/config.yaml").write_text(CONFIG)
-    (folder / "config/devices/cpu.yaml").write_text(SMALL_MICRO)
-    return folder
-
-
-def add(study, name, statement="out[get_global_id(0)] += 2;", api="opencl"):
-    code = f"__kernel void k(__global volatile int *out) {{ {statement} }}"
-    folder = study / "kernels/workloads" / name
-    write_workload(folder, code, api, "workload", grid=[4], block=[16], args=[array("out", "int32", 64, fill=1)])
-    return folder / "workload.cl"
+    return copy_study(tmp_path / "my study", CONFIG, cpu=SMALL_MICRO)
 
 
 def run(study, *options):

@@ -1,14 +1,11 @@
 import itertools
 import random
 import re
-import shutil
-from types import SimpleNamespace
 
 import pytest
 import yaml
 from support import ROOT, WORKLOADS, array, fake_info, write_workload
 from warplab.errors import BadInput
-from warplab.study import plan
 
 H100 = "NVIDIA H100 80GB HBM3"
 CPU = fake_info(api="opencl", index=2, kind="CPU", name="Some Chip", uuid=None, architecture=None, warp_size=None)
@@ -17,20 +14,6 @@ GPUS = [
     fake_info(index=1, name="Tesla V100", uuid="1-1", memory_bytes=1 << 30),
     fake_info(api="opencl", name=H100),
 ]
-
-
-@pytest.fixture
-def study(tmp_path, monkeypatch):
-    """Plans the checkout's own study on a machine with the given devices."""
-    for folder in ("config", "kernels"):
-        shutil.copytree(ROOT / folder, tmp_path / folder)
-    monkeypatch.chdir(tmp_path)
-
-    def planned(present, **config):
-        monkeypatch.setattr(plan, "Child", lambda *_, **__: SimpleNamespace(run=lambda: present))
-        return plan.plan_study(config)
-
-    return planned
 
 
 def units(planned, device, experiment):

@@ -1,18 +1,26 @@
+for name, limit in study.scheduling.limits.items():
+    workflow.register_resource(name, limit)
+
+
 rule measure:
     """One workload, pair or microbenchmark on one device. A kernel that fails becomes a row, not a failed job."""
     input:
-        lambda wildcards: study.job(**wildcards).inputs,
+        measure_inputs,
     output:
-        "results/{device}/raw/{experiment}/{unit}.json",
+        RAW_FILE,
     log:
         "results/{device}/logs/{experiment}/{unit}.log",
     params:
         run=JOB,
         job=lambda wildcards: study.job(**wildcards).to_json(),
-    threads: lambda wildcards: study.threads(workflow.cores, **wildcards)
+    threads: lambda wildcards: study.threads(CORES, **wildcards)
+    resources:
+        # Not a param, as a card that is renumbered need not be measured again.
+        device_index=lambda wildcards: study.devices[wildcards.device].info.index,
+        **{name: device_resource(name) for name in study.scheduling.resource_names},
     conda:
         "../../environment.yml"
     message:
         "Measuring {wildcards.experiment} of {wildcards.unit} on {wildcards.device}"
     shell:
-        "{params.run:q} measure {params.job:q} {output:q} 2> {log:q}"
+        "{params.run:q} measure {params.job:q} {output:q} {resources.device_index} 2> {log:q}"

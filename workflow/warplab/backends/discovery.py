@@ -5,9 +5,13 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from warplab.backends.base import Device, DeviceInfo
-from warplab.errors import BadInput
+from warplab.errors import BadInput, WarplabError
 
 SELECTOR = re.compile(r"cuda:\d+|opencl:(\d+|cpu|gpu)")
+
+
+class WrongDevice(WarplabError):
+    """A job did not get the device, or the driver, that it was planned for."""
 
 
 def list_devices() -> list[DeviceInfo]:
@@ -48,15 +52,36 @@ def select_device(selector: str, devices: Sequence[DeviceInfo]) -> DeviceInfo:
     raise BadInput(f"there is no device '{selector}'; {describe_present(devices)}")
 
 
-def describe_present(devices: Sequence[DeviceInfo]) -> str:
-    return "this machine has " + (", ".join(f"{device.selector} ({device.name})" for device in devices) or "none")
+def describe_present(devices: Sequence[DeviceInfo], place: str = "this machine") -> str:
+    return f"{place} has " + (", ".join(f"{device.selector} ({device.name})" for device in devices) or "none")
 
 
 def open_device(info: DeviceInfo, before_open: Callable[[], None] = lambda: None) -> Device:
+    def confirm() -> None:
+        before_open()
+        _confirm_number(info)
+
     if info.api == "cuda":
         from warplab.backends.cuda import CudaDevice
 
-        return CudaDevice(info, before_open)
+        return CudaDevice(info, confirm)
     from warplab.backends.opencl import OpenCLDevice
 
-    return OpenCLDevice(info, before_open)
+    return OpenCLDevice(info, confirm)
+
+
+def describe_exactly(devices: Sequence[DeviceInfo]) -> str:
+    texts = (", ".join(filter(None, [d.name, f"{d.compute_units} units", d.driver, d.uuid])) for d in devices)
+    return "; ".join(texts) or "no device"
+
+
+def _confirm_number(info: DeviceInfo) -> None:
+    """A backend opens a device by its number, which another environment or a new driver may give to another."""
+    if info.api == "cuda":
+        from warplab.backends.cuda_devices import describe_cuda_devices as describe
+    else:
+        from warplab.backends.opencl_devices import describe_opencl_devices as describe
+
+    found = describe()[info.index : info.index + 1]
+    if [(own.uuid, own.name, own.driver) for own in found] != [(info.uuid, info.name, info.driver)]:
+        raise WrongDevice(f"{info.selector} was {describe_exactly([info])}, but is now {describe_exactly(found)}")

@@ -21,6 +21,18 @@ def driver_version() -> str | None:
     return _ask(pynvml.nvmlSystemGetDriverVersion)
 
 
+def installed_gpus() -> dict[str, str]:
+    """Each card's name by its UUID, in the order of the PCI bus. CUDA_VISIBLE_DEVICES does not change this."""
+    _ask(pynvml.nvmlInit)
+    cards = {}
+    for index in range(_ask(pynvml.nvmlDeviceGetCount) or 0):
+        handle = _ask(pynvml.nvmlDeviceGetHandleByIndex, index)
+        if handle is not None and (uuid := _ask(pynvml.nvmlDeviceGetUUID, handle)):
+            cards[uuid.removeprefix("GPU-")] = _ask(pynvml.nvmlDeviceGetName, handle) or ""
+    _ask(pynvml.nvmlShutdown)
+    return cards
+
+
 class GpuSensors:
     def __init__(self, uuid: str) -> None:
         _ask(pynvml.nvmlInit)

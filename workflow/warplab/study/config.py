@@ -1,10 +1,11 @@
 """The keys of config/config.yaml and config/devices/<name>.yaml."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from warplab.experiments.check.options import MODES, PEERS, CheckOptions
 from warplab.experiments.micro.parts import BANDWIDTH, PARTS
@@ -88,6 +89,25 @@ class DatasheetSection(Section):
     bandwidth_gb_s: float | None = Field(None, gt=0)
 
 
+def _check_gpu_model(name: str) -> str:
+    if not re.fullmatch(r"[\w.]+", name, re.ASCII):
+        raise ValueError(f"Snakemake's Slurm plugin takes only letters, digits, _ and ., not '{name}'; use constraint")
+    return name
+
+
+class SlurmSection(Section):
+    partition: str | None = Field(None, min_length=1)
+    gpu_model: Annotated[str, AfterValidator(_check_gpu_model)] | None = None
+    account: str | None = Field(None, min_length=1)
+    qos: str | None = Field(None, min_length=1)
+    constraint: str | None = Field(None, min_length=1)
+    cpus: int = Field(4, ge=1)
+    memory_bytes: Bytes = Field(16 << 30, ge=64 << 20)
+    minutes: int = Field(30, ge=1)
+    # None is true where the device is the CPU.
+    exclusive: bool | None = None
+
+
 class DeviceFile(Section):
     match: str = Field(min_length=1)
     apis: OneOrMore[Annotated[str, one_of("cuda", "opencl")]] = Field(default_factory=lambda: ["cuda", "opencl"])
@@ -97,6 +117,7 @@ class DeviceFile(Section):
     measure: MeasureSection = Field(default_factory=lambda: MeasureSection.model_validate({}))
     micro: MicroSection = Field(default_factory=lambda: MicroSection.model_validate({}))
     datasheet: DatasheetSection = Field(default_factory=lambda: DatasheetSection.model_validate({}))
+    slurm: SlurmSection | None = None
 
 
 def _pairs_or_word(value: Any) -> Any:
@@ -118,6 +139,7 @@ class FuseSection(Section):
 
 class StudyConfig(Section):
     devices: Names = Field(default_factory=lambda: ["auto"])
+    cluster: Annotated[str, one_of("none", "slurm", "last_seen")] = "none"
     experiments: Annotated[OneOrMore[Annotated[str, one_of(*EXPERIMENTS)]], Field(min_length=1)] = Field(
         default_factory=lambda: list(EXPERIMENTS)
     )

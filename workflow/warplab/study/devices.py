@@ -17,6 +17,7 @@ from warplab.workload.params import MAX_SWEEP_POINTS, sweep_points
 from warplab.workload.validation import suggestion
 
 NO_FILE = DeviceFile.model_validate({"match": "any"})
+CLUSTER_POINT_MARK = "@"
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,11 @@ class ConfiguredDevice:
     label: str
     info: DeviceInfo
     file: DeviceFile = NO_FILE
+    on_cluster: bool = False
+
+    def file_stem(self, unit: str) -> str:
+        """Slurm reads % in the path of a job's log as a pattern, and Snakemake cannot send a job with a comma."""
+        return unit.replace("~", "%7E").replace("%", "~").replace(",", CLUSTER_POINT_MARK) if self.on_cluster else unit
 
     def preset(self, chosen: str) -> str:
         return default_preset(self.info) if chosen == "auto" else chosen
@@ -52,9 +58,15 @@ class ConfiguredDevice:
 
 
 def configure_devices(
-    wanted: Sequence[str], present: Sequence[DeviceInfo], files: Mapping[str, DeviceFile]
+    wanted: Sequence[str],
+    present: Sequence[DeviceInfo],
+    files: Mapping[str, DeviceFile],
+    installed: Mapping[str, str] = {},
 ) -> list[ConfiguredDevice]:
-    """Each of `wanted` is `auto`, a selector, or the name of a device file."""
+    """Each of `wanted` is `auto`, a selector, or the name of a device file.
+
+    `installed` has the name of each NVIDIA card by its UUID, also of those that CUDA_VISIBLE_DEVICES hides.
+    """
     chosen: dict[DeviceInfo, str | None] = {}
     for name in wanted:
         if name == "auto" or SELECTOR.fullmatch(name):
@@ -63,16 +75,28 @@ def configure_devices(
                 if name != "auto" or file_name is None or info.api in files[file_name].apis:
                     chosen.setdefault(info, file_name)
         else:
-            chosen |= dict.fromkeys(_devices_of_file(name, present, files), name)
+            chosen |= dict.fromkeys(devices_of_file(name, present, files), name)
     devices: list[ConfiguredDevice] = []
     for info, file_name in chosen.items():
-        # Numbered among all that are present, so that a card keeps its folder whichever others are chosen.
         stem = file_name or ("cpu" if info.kind == "CPU" else re.sub(r"[^a-z0-9]+", "-", info.name.lower()).strip("-"))
-        alike = [other for other in present if other.api == info.api and _is_alike(other, info, files.get(stem))]
-        number = alike.index(info) + 1
+        # Numbered among all of the machine, so that a card keeps its folder whichever others are chosen or hidden.
+        others = _in_machine_order(info, present, installed)
+        number = [other for other in others if _is_alike(other, info, files.get(stem))].index(info) + 1
         label = f"{stem}-{info.api}" + (f"-{number}" if number > 1 else "")
         devices.append(ConfiguredDevice(label, info, files[file_name] if file_name else NO_FILE))
     return devices
+
+
+def _in_machine_order(
+    info: DeviceInfo, present: Sequence[DeviceInfo], installed: Mapping[str, str]
+) -> list[DeviceInfo]:
+    """The devices of `info`'s API. NVIDIA's come first, in an order that is the same for both APIs."""
+    seen = [other for other in present if other.api == info.api]
+    if not any(other.uuid in installed for other in seen):
+        return seen
+    by_uuid = {other.uuid: other for other in seen}
+    cards = [by_uuid.get(uuid) or replace(info, uuid=uuid, name=name, kind="GPU") for uuid, name in installed.items()]
+    return cards + [other for other in seen if other not in cards]
 
 
 def _is_alike(other: DeviceInfo, info: DeviceInfo, file: DeviceFile | None) -> bool:
@@ -88,14 +112,16 @@ def _best_match(info: DeviceInfo, files: Mapping[str, DeviceFile]) -> str | None
     return max(matching, key=lambda name: len(files[name].match), default=None)
 
 
-def _devices_of_file(name: str, present: Sequence[DeviceInfo], files: Mapping[str, DeviceFile]) -> list[DeviceInfo]:
+def devices_of_file(
+    name: str, present: Sequence[DeviceInfo], files: Mapping[str, DeviceFile], place: str = "this machine"
+) -> list[DeviceInfo]:
     if name not in files:
         choices = [*files, "cuda:0", "opencl:0", "opencl:cpu", "opencl:gpu"]
         raise BadInput(f"'{name}' is neither a device nor a file in {DEVICE_FOLDER}{suggestion(name, choices)}")
     file = files[name]
     found = [info for info in present if _matches(file, info) and info.api in file.apis]
     if not found:
-        raise BadInput(f"there is no device '{name}' (match: {file.match}); {describe_present(present)}")
+        raise BadInput(f"there is no device '{name}' (match: {file.match}); {describe_present(present, place)}")
     if "apis" in file.model_fields_set and (missing := set(file.apis) - {info.api for info in found}):
-        raise BadInput(f"'{name}' cannot be reached through {min(missing)}; {describe_present(present)}")
+        raise BadInput(f"'{name}' cannot be reached through {min(missing)}; {describe_present(present, place)}")
     return found

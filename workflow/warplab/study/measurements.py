@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import product
 from pathlib import Path
 from urllib.parse import quote
@@ -16,10 +17,12 @@ from warplab.experiments.task import Subject, Task
 from warplab.results.provenance import fingerprints
 from warplab.study.check_jobs import check_options, fault_jobs
 from warplab.study.config import StudyConfig
-from warplab.study.devices import ConfiguredDevice
+from warplab.study.devices import CLUSTER_POINT_MARK, ConfiguredDevice
+from warplab.study.identity import was_measured_elsewhere
 from warplab.study.job import Job
 from warplab.study.selection import choose_pairs, choose_ratio_pairs
 from warplab.workload.file import WorkloadFile
+from warplab.workload.model import Language
 
 RESULTS = Path("results")
 MICRO_FOLDER = Path("kernels/micro")
@@ -56,6 +59,10 @@ def list_jobs(
     return _with_fusion_inputs(jobs, groups, device, workloads, config) if experiment == "fuse" else jobs
 
 
+def is_sweep_point(raw_file: Path) -> bool:
+    return POINT_MARK in raw_file.name or CLUSTER_POINT_MARK in raw_file.name
+
+
 def raw_path(device: str, experiment: str, unit: str) -> Path:
     return RESULTS / device / "raw" / experiment / f"{unit}.json"
 
@@ -74,7 +81,8 @@ def _with_fusion_inputs(
     planned = _micro_jobs(device, task) if "micro" in config.experiments else ()
     units = {job.workload for job in planned}
     paths = {unit: raw_path(device.label, "micro", unit) for unit in MICRO_UNITS}
-    model = [path for unit, path in paths.items() if unit in units or path.exists()]
+    stored = {path for path in paths.values() if path.exists() and not was_measured_elsewhere(path, device.info)}
+    model = [path for unit, path in paths.items() if unit in units or path in stored]
     is_equal = config.fuse.sizes != "given"
     ratio_pairs = choose_ratio_pairs(groups, config) if is_equal else []
     jobs, alone = {}, {}
@@ -82,7 +90,7 @@ def _with_fusion_inputs(
         first, *other_points = device.at_each_point(replace(task, records=tuple(model)), [workloads[name]])
         if not other_points and not first.subjects[0].point:
             jobs[quote(name, safe="")] = _job("fuse_alone", [workloads[name]], first)
-            alone[first.subjects[0].path] = raw_path(device.label, "fuse", quote(name, safe=""))
+            alone[first.subjects[0].path] = raw_path(device.label, "fuse", device.file_stem(quote(name, safe="")))
 
     def reading(own: Task, time_ratio: float | None) -> Task:
         records = dict.fromkeys([*model, *(alone[subject.path] for subject in own.subjects if subject.path in alone)])
@@ -110,19 +118,26 @@ def _trace_modes(preset: str, workload: str) -> tuple[str, ...]:
 def _job(table: str, files: Sequence[WorkloadFile], task: Task) -> Job:
     api = task.device.api
     checks_reference = table in ("run", "micro_bandwidth")
-    inputs = [path for file in files for path in file.files_used(api, with_reference=checks_reference)]
-    for path in inputs:
-        if re.search("[{}]", str(path)):
-            raise BadInput(f"{path}: Snakemake would read the braces in this path as a wildcard; rename it")
+    inputs = {path: mark for file in files for path, mark in _inputs(file, api, checks_reference).items()}
     lacking = [file.name for file in files if api not in file.languages]
     return Job(
         table,
         " + ".join(file.name for file in files),
         task,
-        fingerprints(inputs),
+        inputs,
         measuring_code_hash(table),
         f"{lacking[0]} has no {api} source" if lacking else None,
     )
+
+
+@cache
+def _inputs(file: WorkloadFile, api: Language, with_reference: bool) -> dict[str, str]:
+    """A workload is in several jobs of each device. Each plan makes its own WorkloadFile, and so reads anew."""
+    paths = file.files_used(api, with_reference=with_reference)
+    for path in paths:
+        if re.search("[{}]", str(path)):
+            raise BadInput(f"{path}: Snakemake would read the braces in this path as a wildcard; rename it")
+    return fingerprints(paths)
 
 
 def _micro_jobs(device: ConfiguredDevice, task: Task) -> Iterator[Job]:

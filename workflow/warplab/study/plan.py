@@ -2,27 +2,29 @@
 
 import re
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from warplab.backends.discovery import list_devices, unreachable_gpus_note
+from warplab.backends.nvml import installed_gpus
 from warplab.errors import BadInput
 from warplab.figures.catalog import FIGURE_FORMATS, FIGURES
 from warplab.measure.child import Child
 from warplab.results.provenance import code_hash
 from warplab.results.schemas import EXPERIMENTS, tables_of
-from warplab.study.config import CONFIG_FILE, DEVICE_FOLDER, read_config, read_device_files
+from warplab.study.cluster import cluster_devices
+from warplab.study.config import CONFIG_FILE, DEVICE_FOLDER, DeviceFile, StudyConfig, read_config, read_device_files
 from warplab.study.devices import ConfiguredDevice, configure_devices
-from warplab.study.job import Job
-from warplab.study.measurements import POINT_MARK, RESULTS, list_jobs, raw_path
+from warplab.study.identity import was_measured_elsewhere
+from warplab.study.job import DISCOVERY_TIME_LIMIT_S, Job
+from warplab.study.measurements import RESULTS, is_sweep_point, list_jobs, raw_path
+from warplab.study.scheduling import Scheduling
 from warplab.study.selection import check_names, for_preset, known_workloads, read_workloads
 
 RECORDED = "recorded"
 _CUDA_MARK = re.compile(r"-cuda(?=(-\d+)?$)")
-_DISCOVERY_TIME_LIMIT_S = 120
-# A GPU's jobs make their inputs and compile side by side, and take turns on the device. This many keep it busy.
-_JOBS_PER_GPU = 8
 
 
 @dataclass(frozen=True)
@@ -48,12 +50,16 @@ class Study:
             raise BadInput(f"{CONFIG_FILE} asks for no {experiment} of '{unit}' on '{device}'")
         return self.jobs[device, experiment, unit]
 
+    @cached_property
+    def scheduling(self) -> Scheduling:
+        return Scheduling(self.devices.values())
+
     def threads(self, cores: int, device: str, experiment: str, unit: str) -> int:
-        """A job that times the CPU or the host takes every core: nothing else keeps other jobs away from it."""
-        if self.devices[device].info.kind != "GPU" or self.job(device, experiment, unit).times_the_host:
-            return cores
-        gpus = {other.info.lock_key for other in self.devices.values()}
-        return max(1, cores // (_JOBS_PER_GPU * len(gpus)))
+        return self.scheduling.threads(cores, device, self.job(device, experiment, unit))
+
+    def is_foreign(self, device: str, experiment: str, unit: str) -> bool:
+        """Whether the job's stored result is of another device or driver."""
+        return was_measured_elsewhere(raw_path(device, experiment, unit), self.devices[device].info)
 
     def raw_files(self, folder: str, experiment: str) -> list[Path]:
         return self.raw[folder, experiment]
@@ -96,7 +102,7 @@ class Study:
         files = [file for folder in self.api_pairs for file in self.api_files(f"{RESULTS}/{folder}")]
         for (folder, experiment), raw in self.raw.items():
             files += self.figure_files(f"{RESULTS}/{folder}", experiment)
-            if any(POINT_MARK in path.name for path in raw):
+            if any(map(is_sweep_point, raw)):
                 files += self.sweep_files(f"{RESULTS}/{folder}", experiment)
         return files
 
@@ -110,7 +116,8 @@ class Study:
         return ""
 
 
-def plan_study(overrides: dict[str, Any]) -> Study:
+def plan_study(overrides: dict[str, Any], *, is_dry_run: bool = False, is_inside_job: bool = False) -> Study:
+    """Snakemake plans again inside each job that it sends to a cluster."""
     config, device_files = read_config(overrides), read_device_files()
     workloads = read_workloads(config)
     for name, file in device_files.items():
@@ -119,24 +126,33 @@ def plan_study(overrides: dict[str, Any]) -> Study:
             check_names(where, section, [*workloads, *known_workloads()])
             for workload in section.keys() & workloads.keys():
                 workloads[workload].check_params(f"{where}.{workload}", section[workload])
-    # In a child, so that Snakemake's own process never loads a driver.
-    present = Child(list_devices, time_limit_s=_DISCOVERY_TIME_LIMIT_S).run()
-    if note := unreachable_gpus_note(present):
-        print(note, file=sys.stderr)
-    try:
-        devices = configure_devices(config.devices, present, device_files)
-    except BadInput as error:
-        raise BadInput(f"{CONFIG_FILE}: devices: {error}") from None
+    if config.cluster == "none":
+        devices = _local_devices(config, device_files)
+    else:
+        look = config.cluster == "slurm" and not is_dry_run and not is_inside_job
+        devices = cluster_devices(config.devices, device_files, look=look, is_dry_run=is_dry_run)
 
     study = Study({device.label: device for device in devices}, {}, {})
     for device in devices:
         chosen = for_preset(workloads, config, device.preset(config.preset))
         for experiment in config.experiments:
-            for unit, job in list_jobs(experiment, device, chosen, config).items():
-                study.jobs[device.label, experiment, unit] = job
+            for name, job in list_jobs(experiment, device, chosen, config).items():
+                unit = device.file_stem(name)
+                study.jobs[device.label, experiment, unit] = replace(job, on_cluster=device.on_cluster)
                 path = raw_path(device.label, experiment, unit)
                 study.raw.setdefault((device.label, experiment), []).append(path)
     for experiment in config.experiments if config.recorded else ():
         for path in sorted(RESULTS.glob(f"published/*/raw/{experiment}/*.json")):
             study.raw.setdefault((f"{RECORDED}/{path.parents[2].name}", experiment), []).append(path)
     return study
+
+
+def _local_devices(config: StudyConfig, files: dict[str, DeviceFile]) -> list[ConfiguredDevice]:
+    # In a child, so that Snakemake's own process never loads CUDA or OpenCL.
+    present = Child(list_devices, time_limit_s=DISCOVERY_TIME_LIMIT_S).run()
+    if note := unreachable_gpus_note(present):
+        print(note, file=sys.stderr)
+    try:
+        return configure_devices(config.devices, present, files, installed_gpus())
+    except BadInput as error:
+        raise BadInput(f"{CONFIG_FILE}: devices: {error}") from None

@@ -1,0 +1,52 @@
+"""The workflow on a machine with three like GPUs, which are PoCL's devices in disguise."""
+
+import os
+import shutil
+import subprocess
+import sys
+from itertools import pairwise
+
+from studies import add, copy_study, raw_results
+from support import ROOT
+
+CONFIG = "experiments: run\npreset: quick\nmeasure: {max_samples: 6, flush_bytes: 1 MiB}\n"
+FOLDERS = {"card-0": "mock-gpu-opencl", "card-2": "mock-gpu-opencl-3"}
+
+
+def test_gpus_are_measured_at_once_each_under_its_own_name_and_again_after_a_new_driver(cpu, tmp_path):
+    study, opened = copy_study(tmp_path / "study", CONFIG), tmp_path / "opened"
+    opened.mkdir()
+    add(study, "a")
+    add(study, "b")
+
+    def run(visible, *options, driver="1.0"):
+        environment = {"CUDA_VISIBLE_DEVICES": visible, "MOCK_DRIVER": driver, "MOCK_GPUS": str(opened)}
+        environment |= {"POCL_DEVICES": "pthread pthread pthread"}
+        environment |= {"PYTHONPATH": f"{ROOT / 'tests/mock_gpus'}:{ROOT / 'workflow'}"}
+        command = [sys.executable, "-m", "snakemake", "--cores", "2", "--until", "measure", *options]
+        result = subprocess.run(
+            command, cwd=study, env=os.environ | environment, capture_output=True, text=True, check=False
+        )
+        assert result.returncode == 0, result.stdout + result.stderr
+        return (result.stdout + result.stderr).count("Measuring")
+
+    assert run("2,0") == 4
+    results = raw_results(study)
+    assert {path.name for path in opened.iterdir()} == FOLDERS.keys()
+    for card, folder in FOLDERS.items():
+        assert set((opened / card).read_text().split()) == {f"results/{folder}/raw/run/{name}.json" for name in "ab"}
+        records = [results[f"{folder}/run/{name}"] for name in "ab"]
+        assert {row["status"] for record in records for row in record["tables"]["run"]} == {"ok"}
+        assert {record["provenance"]["device"]["uuid"] for record in records} == {card}
+        held = sorted(record["provenance"]["device_held"] for record in records)
+        assert all(earlier[1] <= later[0] for earlier, later in pairwise(held))
+
+    # Under other numbers, the same cards need nothing.
+    assert run("0,2", "--dry-run") == 0
+    # Snakemake's own records still say that this file is of card 0.
+    shutil.copy(study / "results/mock-gpu-opencl-3/raw/run/a.json", study / "results/mock-gpu-opencl/raw/run")
+    assert run("0,2", "--dry-run") == 1
+    # As after copying results/ from another machine.
+    shutil.rmtree(study / ".snakemake")
+    assert run("2", "--dry-run") == 0
+    assert run("2", "--dry-run", driver="2.0") == 2
