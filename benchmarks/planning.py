@@ -1,6 +1,6 @@
 """Times `snakemake -n` on studies of growing size, with PoCL's CPU standing in for each device.
 
-Each study is planned twice: with nothing measured, and with a result and Snakemake's record of it for every job.
+With --measured each study is planned again, with a result and Snakemake's record of it for every timed job.
 """
 
 import argparse
@@ -75,7 +75,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*", type=int, default=[50, 100, 200, 400, 800])
     parser.add_argument("--devices", type=int, default=4)
-    parser.add_argument("--fresh-only", action="store_true", help="filling in the results takes minutes")
+    parser.add_argument("--measured", action="store_true", help="also with every result there; 0.1 s a job to prepare")
     given = parser.parse_args()
     os.environ["POCL_DEVICES"] = " ".join(["pthread"] * given.devices)
     print("workloads     state jobs to run  cpu_s wall_s peak_MiB")
@@ -83,6 +83,6 @@ if __name__ == "__main__":
         with tempfile.TemporaryDirectory() as scratch:
             make_study(Path(scratch), count, given.devices)
             report(count, "fresh", Path(scratch))
-            if not given.fresh_only:
+            if given.measured:
                 stand_in_for_results(Path(scratch))
                 report(count, "measured", Path(scratch))

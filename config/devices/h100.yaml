@@ -8,6 +8,9 @@ micro:
   latency_max_bytes: 256 MiB
   bandwidth_bytes: 1 GiB
 
+# For --profile profiles/slurm, with your cluster's names:
+# slurm: {partition: gpu, gpu_model: h100}
+
 # params:
 #   saxpy: {n: 2**27}
 # options:

@@ -12,12 +12,12 @@ rule measure:
         "results/{device}/logs/{experiment}/{unit}.log",
     params:
         run=JOB,
-        job=lambda wildcards: study.job(**wildcards).to_json(),
-    threads: lambda wildcards: study.threads(CORES, **wildcards)
+        job=per_job(lambda wildcards: study.job(**wildcards).to_json()),
+    threads: per_job(lambda wildcards: study.threads(CORES, **wildcards))
     resources:
         # Not a param, as a card that is renumbered need not be measured again.
-        device_index=lambda wildcards: study.devices[wildcards.device].info.index,
-        **{name: device_resource(name) for name in study.scheduling.resource_names},
+        device_index=per_job(lambda wildcards: study.devices[wildcards.device].info.index),
+        **device_resources(),
     conda:
         "../../environment.yml"
     message:

@@ -23,10 +23,6 @@ class Scheduling:
         """Each GPU gets its share of the cores. Otherwise jobs that wait for one would leave the others idle."""
         return dict.fromkeys(self._queues.values(), _WHOLE_QUEUE) if len(self._queues) > 1 else {}
 
-    @property
-    def resource_names(self) -> list[str]:
-        return list(dict.fromkeys(name for label in self._devices for name in self.resources(1, label)))
-
     def threads(self, cores: int, label: str, job: Job) -> int:
         """A job that times the CPU or the host takes every core: nothing else keeps other jobs away from it."""
         device = self._devices[label]
