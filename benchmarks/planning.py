@@ -1,4 +1,4 @@
-"""Times `snakemake -n` on studies of growing size, with PoCL's CPU standing in for each device.
+"""Times `snakemake -n` on studies of growing size, with devices of PoCL that pose as GPUs.
 
 With --measured each study is planned again, with a result and Snakemake's record of it for every timed job.
 """
@@ -23,17 +23,20 @@ from warplab.study.plan import plan_study
 ROOT = Path(__file__).resolve().parents[1]
 
 
-def make_study(folder: Path, workloads: int, devices: int) -> None:
+def pose_as_gpus(count: int) -> None:
+    os.environ["POCL_DEVICES"] = " ".join(["pthread"] * count)
+    os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(map(str, range(count)))
+    os.environ["PYTHONPATH"] = f"{ROOT / 'tests/mock_gpus'}:{ROOT / 'workflow'}"
+
+
+def make_study(folder: Path, workloads: int) -> None:
     """The bundled workloads, copied under new names until there are enough. None is in kernels/pairs.yaml."""
-    for part in ("profiles", "workflow/rules", "kernels/micro"):
+    for part in ("profiles", "workflow/rules", "kernels/micro", "kernels/faults"):
         shutil.copytree(ROOT / part, folder / part)
     for part in ("Snakefile", "workflow/Snakefile", "environment.yml", "kernels/pairs.yaml"):
         shutil.copy(ROOT / part, folder / part)
     for number, source in zip(range(workloads), cycle(sorted((ROOT / "kernels/workloads").iterdir()))):
         shutil.copytree(source, folder / "kernels/workloads" / f"{source.name}_{number}")
-    (folder / "config").mkdir()
-    config = {"devices": [f"opencl:{index}" for index in range(devices)], "preset": "paper"}
-    (folder / "config/config.yaml").write_text(json.dumps(config))
 
 
 def stand_in_for_results(folder: Path) -> None:
@@ -77,11 +80,11 @@ if __name__ == "__main__":
     parser.add_argument("--devices", type=int, default=4)
     parser.add_argument("--measured", action="store_true", help="also with every result there; 0.1 s a job to prepare")
     given = parser.parse_args()
-    os.environ["POCL_DEVICES"] = " ".join(["pthread"] * given.devices)
+    pose_as_gpus(given.devices)
     print("workloads     state jobs to run  cpu_s wall_s peak_MiB")
     for count in given.workloads:
         with tempfile.TemporaryDirectory() as scratch:
-            make_study(Path(scratch), count, given.devices)
+            make_study(Path(scratch), count)
             report(count, "fresh", Path(scratch))
             if given.measured:
                 stand_in_for_results(Path(scratch))

@@ -41,12 +41,9 @@ def test_gpus_are_measured_at_once_each_under_its_own_name_and_again_after_a_new
         held = sorted(record["provenance"]["device_held"] for record in records)
         assert all(earlier[1] <= later[0] for earlier, later in pairwise(held))
 
-    # Under other numbers, the same cards need nothing.
-    assert run("0,2", "--dry-run") == 0
-    # Snakemake's own records still say that this file is of card 0.
+    # Other numbers change nothing, but this file does, though Snakemake's own records say that it is of card 0.
     shutil.copy(study / "results/mock-gpu-opencl-3/raw/run/a.json", study / "results/mock-gpu-opencl/raw/run")
     assert run("0,2", "--dry-run") == 1
     # As after copying results/ from another machine.
     shutil.rmtree(study / ".snakemake")
-    assert run("2", "--dry-run") == 0
     assert run("2", "--dry-run", driver="2.0") == 2

@@ -14,23 +14,23 @@ import psutil
 import pyopencl
 from warplab.backends import nvml, opencl_devices
 
-FOLDER = Path(os.environ["MOCK_GPUS"])
+DRIVER = os.environ.get("MOCK_DRIVER", "1.0")
 CARDS = [device for device in opencl_devices.opencl_devices() if device.name.startswith(("basic", "pthread", "cpu"))]
 VISIBLE = [int(number) for number in os.environ["CUDA_VISIBLE_DEVICES"].split(",")]
 real_describe, real_context = opencl_devices._describe, pyopencl.Context
 
 
 def describe(index, device):
-    identity = {"name": "Mock GPU", "uuid": f"card-{CARDS.index(device)}", "driver": os.environ["MOCK_DRIVER"]}
+    identity = {"name": "Mock GPU", "uuid": f"card-{CARDS.index(device)}", "driver": DRIVER}
     return replace(real_describe(index, device), kind="GPU", **identity)
 
 
 def context(devices):
-    card = CARDS.index(devices[0])
-    with (FOLDER / f"card-{card}").open("a") as file:
+    card, folder = CARDS.index(devices[0]), Path(os.environ["MOCK_GPUS"])
+    with (folder / f"card-{card}").open("a") as file:
         print(next(word for word in psutil.Process().parent().cmdline() if word.endswith(".json")), file=file)
     deadline = time.monotonic() + 60
-    while not all((FOLDER / f"card-{number}").exists() for number in VISIBLE):
+    while not all((folder / f"card-{number}").exists() for number in VISIBLE):
         if time.monotonic() > deadline:
             sys.exit("the other cards stayed idle")
         time.sleep(0.05)

@@ -10,7 +10,7 @@ gc.set_threshold(100_000)
 
 
 def per_job(function):
-    """Snakemake asks for a function's signature twice at each call, which took another tenth."""
+    """Snakemake asks for a function's signature several times for each job."""
     function.__signature__ = inspect.signature(function)
     return function
 
@@ -24,14 +24,18 @@ def measure_inputs(wildcards):
 
 
 def device_resources():
-    """A function for each resource that some device has. It gives None for the other devices."""
+    """Each as a function only if the devices differ in it, as Snakemake is slow to call one."""
     by_device = {label: study.scheduling.resources(CORES, label) for label in study.devices}
-    names = dict.fromkeys(name for resources in by_device.values() for name in resources)
+    for label, resources in by_device.items():
+        # Not a param, as a card that is renumbered need not be measured again.
+        resources["device_index"] = study.devices[label].info.index
 
-    def lookup(name):
-        return per_job(lambda wildcards: by_device[wildcards.device].get(name))
+    def resource(name):
+        values = {label: resources.get(name) for label, resources in by_device.items()}
+        first, *others = set(values.values())
+        return (lambda wildcards: values[wildcards.device]) if others else first
 
-    return {name: lookup(name) for name in names}
+    return {name: resource(name) for resources in by_device.values() for name in resources}
 
 
 def refuse_local_devices():

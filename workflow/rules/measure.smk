@@ -13,10 +13,8 @@ rule measure:
     params:
         run=JOB,
         job=per_job(lambda wildcards: study.job(**wildcards).to_json()),
-    threads: per_job(lambda wildcards: study.threads(CORES, **wildcards))
+    threads: lambda wildcards: study.threads(CORES, **wildcards)
     resources:
-        # Not a param, as a card that is renumbered need not be measured again.
-        device_index=per_job(lambda wildcards: study.devices[wildcards.device].info.index),
         **device_resources(),
     conda:
         "../../environment.yml"

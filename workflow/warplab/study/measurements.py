@@ -67,6 +67,11 @@ def raw_path(device: str, experiment: str, unit: str) -> Path:
     return RESULTS / device / "raw" / experiment / f"{unit}.json"
 
 
+def _is_stored(raw_file: Path, device: ConfiguredDevice) -> bool:
+    """For a job to read, in a run that does not measure it."""
+    return raw_file.exists() and not was_measured_elsewhere(raw_file, device.info)
+
+
 def _with_fusion_inputs(
     fusions: Mapping[str, Job],
     groups: Sequence[tuple[str, ...]],
@@ -81,8 +86,7 @@ def _with_fusion_inputs(
     planned = _micro_jobs(device, task) if "micro" in config.experiments else ()
     units = {job.workload for job in planned}
     paths = {unit: raw_path(device.label, "micro", unit) for unit in MICRO_UNITS}
-    stored = {path for path in paths.values() if path.exists() and not was_measured_elsewhere(path, device.info)}
-    model = [path for unit, path in paths.items() if unit in units or path in stored]
+    model = [path for unit, path in paths.items() if unit in units or _is_stored(path, device)]
     is_equal = config.fuse.sizes != "given"
     ratio_pairs = choose_ratio_pairs(groups, config) if is_equal else []
     jobs, alone = {}, {}
