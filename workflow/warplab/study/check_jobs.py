@@ -1,6 +1,7 @@
 """What `check` does in a study, beside checking each workload."""
 
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from warplab.experiments.check.options import MODES, CheckOptions
@@ -33,7 +34,8 @@ def check_options(section: CheckSection, preset: str, workload: str) -> CheckOpt
 
 def fault_jobs(task: Task, section: CheckSection) -> dict[str, Job]:
     api = task.device.api
-    files = [WorkloadFile(path) for path in sorted(_FAULTS_FOLDER.glob("*/workload.yaml"))] if section.faults else []
+    paths = sorted(_FAULTS_FOLDER.glob("*/workload.yaml")) if section.faults else []
+    files = [_read_once(path, path.read_bytes()) for path in paths]
     files = [file for file in files if api in file.languages and (task.preset == "paper" or file.name in _QUICK_FAULTS)]
     if not files:
         return {}
@@ -45,3 +47,9 @@ def fault_jobs(task: Task, section: CheckSection) -> dict[str, Job]:
     )
     inputs = fingerprints([path for file in files for path in file.files_used(api, with_reference=False)])
     return {FAULTS_UNIT: Job("check_faults", "planted faults", task, inputs, measuring_code_hash("check_faults"))}
+
+
+@cache
+def _read_once(path: Path, contents: bytes) -> WorkloadFile:
+    """For all devices, unless it changes."""
+    return WorkloadFile(path)
