@@ -35,7 +35,9 @@ def device_resources():
         first, *others = set(values.values())
         return (lambda wildcards: values[wildcards.device]) if others else first
 
-    return {name: resource(name) for resources in by_device.values() for name in resources}
+    # A dry run schedules nothing.
+    unused = study.scheduling.limits if workflow.output_settings.dryrun else {}
+    return {name: resource(name) for resources in by_device.values() for name in resources if name not in unused}
 
 
 def refuse_local_devices():
