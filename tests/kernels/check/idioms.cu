@@ -122,6 +122,24 @@ KERNEL zeroed_without_a_barrier(int *a, int *b, int n) {
     if (flags[63 - T] == 0) b[I] = 1;  // expect: race
 }
 
+KERNEL flag_tested_without_a_barrier(int *a, int *b, int n) {
+    __shared__ int found;
+    if (T == 0) found = 0;
+    __syncthreads();
+    if (T % 4 == 1) found = 1;  // expect: race
+    if (found) b[I] = 1;  // expect: race
+}
+
+KERNEL counter_read_without_a_barrier(int *a, int *b, int n) {
+    __shared__ int count;
+    if (T == 0) count = 0;
+    __syncthreads();
+    if (T >= 32) return;
+    int slot = atomicAdd(&count, 1);  // expect: race
+    slot = __shfl_sync(~0u, slot, T);
+    b[blockIdx.x * 64 + slot] = count;  // expect: race
+}
+
 KERNEL shrinking_warp_syncs(int *a, int *b, int n) {
     __shared__ int sums[64];
     sums[T] = a[I];

@@ -171,9 +171,11 @@ def _judged(raw: Sequence[tuple[Kind, Finding]], flags: Mapping[Site, int]) -> I
             load, write = loads[0], writes[0]
             looked_first = flags[write] & SiteFlag.LOOKED_FIRST
             is_steady = write.kind == "store" and not flags[write] & SiteFlag.VALUES_VARY and write not in differing
+            # In shared memory a barrier would have ordered them, so one is missing.
+            is_global = finding.region is not None and finding.region.space == "global"
             if write.is_conditional and looked_first:
                 excuse = "the load only looks at the value before an atomic"
-            elif is_steady and load.only_decides and (looked_first or write in agreeing):
+            elif is_steady and load.only_decides and (looked_first or (write in agreeing and is_global)):
                 excuse = "every store writes the same value, and the load only tests for it"
         yield replace(finding, excuse=excuse)
 

@@ -111,11 +111,13 @@ WARPLAB_INLINE void warplab_acquire(warplab_thread *thread, uint region, long of
 }
 
 // Whether the atomics so far at this address came before one whose result the thread, or its block, has seen.
-WARPLAB_INLINE uint warplab_holds_ticket(warplab_thread *thread, uint region, long offset) {
+WARPLAB_INLINE uint warplab_holds_ticket(warplab_thread *thread, uint region, long offset, uint use) {
 #if WARPLAB_FENCES
     if (thread->acquired >> warplab_class_of(region, offset) & 1) return 1;
 #endif
-    return thread->last_ticket == warplab_address_of(region, offset);
+    // With no fence, only to reset a counter of the grid. Anything else wants a barrier after the atomics.
+    uint is_reset = use & WARPLAB_USE_STORE && !(use & WARPLAB_USE_SHARED);
+    return is_reset && thread->last_ticket == warplab_address_of(region, offset);
 }
 
 // Just before a barrier. With a `site`, it reports threads that wait at another barrier instead.

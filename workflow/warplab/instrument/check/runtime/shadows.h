@@ -82,7 +82,7 @@ WARPLAB_INLINE uint warplab_visit(warplab_thread *thread, warplab_words stores, 
     }
     if (WARPLAB_RACES && uses & ~use & WARPLAB_USE_LOAD) warplab_compare_both(thread, loads, cells, mine, region, offset, use);
     if (uses & ~use & WARPLAB_USE_ATOMIC) {
-        if (WARPLAB_RACES && !warplab_holds_ticket(thread, region, offset)) {
+        if (WARPLAB_RACES && !warplab_holds_ticket(thread, region, offset, use)) {
             warplab_compare_both(thread, atomics, cells, mine, region, offset, use);
         }
     }
