@@ -1,3 +1,4 @@
+import pickle
 import re
 import sys
 from dataclasses import replace
@@ -113,3 +114,10 @@ children[1].wait()"""
 def test_a_checker_that_does_not_start_says_why(cpu, tmp_path):
     with pytest.raises(WarplabError, match=r"(?s)stand-in did not start.*exit status 1.*no driver"):
         under("raise SystemExit('no driver')", cpu, tmp_path, 0)
+
+
+def test_the_orders_for_a_cuda_device_can_be_sent_to_another_process(tmp_path):
+    pytest.importorskip("cupy")
+    subjects = [Subject(ROOT / "kernels" / "faults" / "global_read_one_over")]
+    orders, (jobs,) = prepare_jobs(task_for(fake_info()), subjects, [()], tmp_path, timed=True)
+    assert pickle.loads(pickle.dumps((orders, jobs)))[1] == jobs

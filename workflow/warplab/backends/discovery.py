@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from warplab.backends.base import Device, DeviceInfo
@@ -57,10 +58,8 @@ def describe_present(devices: Sequence[DeviceInfo], place: str = "this machine")
 
 
 def open_device(info: DeviceInfo, before_open: Callable[[], None] = lambda: None) -> Device:
-    def confirm() -> None:
-        before_open()
-        _confirm_number(info)
-
+    # Not a closure, as a device that is not yet open may be sent to another process.
+    confirm = partial(_confirm_number, info, before_open)
     if info.api == "cuda":
         from warplab.backends.cuda import CudaDevice
 
@@ -75,8 +74,9 @@ def describe_exactly(devices: Sequence[DeviceInfo]) -> str:
     return "; ".join(texts) or "no device"
 
 
-def _confirm_number(info: DeviceInfo) -> None:
+def _confirm_number(info: DeviceInfo, before_open: Callable[[], None]) -> None:
     """A backend opens a device by its number, which another environment or a new driver may give to another."""
+    before_open()
     if info.api == "cuda":
         from warplab.backends.cuda_devices import describe_cuda_devices as describe
     else:
