@@ -140,6 +140,23 @@ KERNEL counter_read_without_a_barrier(int *a, int *b, int n) {
     b[blockIdx.x * 64 + slot] = count;  // expect: race
 }
 
+KERNEL all_store_one_value_and_use_it(int *a, int *b, int n) {
+    __shared__ int pivot;
+    pivot = a[blockIdx.x + 1];  // expect: race warning
+    b[I] = a[I] / pivot;  // expect: race warning
+}
+
+KERNEL volatile_flag_reset_too_early(int *a, int *b, int n) {
+    volatile __shared__ int changed;
+    int rounds = 0;
+    do {
+        if (T == 0) changed = 0;  // expect: race
+        __syncthreads();
+        if (T == 9 && rounds++ < 1) changed = 1;
+        __syncthreads();
+    } while (changed);  // expect: race
+}
+
 KERNEL shrinking_warp_syncs(int *a, int *b, int n) {
     __shared__ int sums[64];
     sums[T] = a[I];

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from warplab.instrument.check.builds import Build
-from warplab.instrument.check.layout import MAX_WATCHED, Header, Kind, Note, SiteFlag, Slot, Watched
+from warplab.instrument.check.layout import MAX_WATCHED, Header, Kind, Note, Slot, Watched
 from warplab.instrument.check.model import Region, Site
+from warplab.instrument.check.verdicts import Verdicts
 from warplab.rewrite.base import Location
 from warplab.workload.model import Array
 
@@ -46,7 +47,7 @@ class Finding:
 
     @property
     def index(self) -> int | None:
-        return self.region and index_in(self.region, self.offset_bytes, self.party.site)
+        return index_in(self.region, self.offset_bytes, self.party.site) if self.region else None
 
     @property
     def parties(self) -> list[Party]:
@@ -143,41 +144,18 @@ def _findings(build: Build, words: np.ndarray) -> list[Finding]:
         parties.sort(key=lambda party: (party.site.location, party.site.kind), reverse=kind != Kind.BARRIER_DIVERGENCE)
         name = "race" if kind == Kind.SAME_VALUE_RACE else kind.name.lower()
         where = catalog.region_numbered(region) if region else None
-        finding = Finding(name, build.name, parties[0], slot[Slot.COUNT], where, slot[Slot.OFFSET], *parties[1:])
+        finding = Finding(name, build.name, parties[0], slot[Slot.COUNT], where, slot[Slot.OFFSET])
+        finding = replace(finding, other=parties[1]) if parties[1:] else finding
         raw.append((kind, finding))
     flags = {site: int(words[layout.site_records + 2 * number + 1]) for site, number in catalog.sites.items()}
-    return list(_judged(raw, flags))
-
-
-def _judged(raw: Sequence[tuple[Kind, Finding]], flags: Mapping[Site, int]) -> Iterator[Finding]:
-    """Tells the races that programs make on purpose from mistakes."""
-    clashes = [(kind, [p.site for p in f.parties]) for kind, f in raw if all(p.site.kind == "store" for p in f.parties)]
-    agreeing, differing = (
-        {site for kind, sites in clashes if kind == wanted for site in sites}
-        for wanted in (Kind.SAME_VALUE_RACE, Kind.RACE)
-    )
+    verdicts = Verdicts([(kind, [party.site for party in own.parties]) for kind, own in raw], flags, catalog.has_fences)
+    findings = []
     for kind, finding in raw:
-        excuse = "every store writes the same value" if kind == Kind.SAME_VALUE_RACE else None
-        loads = [party.site for party in finding.parties if party.site.kind == "load"]
-        writes = [party.site for party in finding.parties if party.site.kind != "load"]
-        sites = [party.site for party in finding.parties]
-        # A wait for a flag or a lock races with its release by design.
-        is_wait = any(site.is_polled for site in sites) and all(
-            s.is_polled or s.is_volatile or s.kind == "atomic" for s in sites
-        )
-        if finding.kind == "race" and is_wait:
-            continue
-        if kind == Kind.RACE and loads:
-            load, write = loads[0], writes[0]
-            looked_first = flags[write] & SiteFlag.LOOKED_FIRST
-            is_steady = write.kind == "store" and not flags[write] & SiteFlag.VALUES_VARY and write not in differing
-            # In shared memory a barrier would have ordered them, so one is missing.
-            is_global = finding.region is not None and finding.region.space == "global"
-            if write.is_conditional and looked_first:
-                excuse = "the load only looks at the value before an atomic"
-            elif is_steady and load.only_decides and (looked_first or (write in agreeing and is_global)):
-                excuse = "every store writes the same value, and the load only tests for it"
-        yield replace(finding, excuse=excuse)
+        if finding.region is None or finding.kind != "race":
+            findings.append(finding)
+        elif not verdicts.is_wait(pair := [party.site for party in finding.parties], finding.region):
+            findings.append(replace(finding, excuse=verdicts.excuse(kind, pair, finding.region)))
+    return findings
 
 
 def _place(number: int, sizes: int) -> tuple[int, ...]:

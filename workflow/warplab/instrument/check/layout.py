@@ -47,7 +47,9 @@ class Note(IntFlag):
 
 class SiteFlag(IntFlag):
     VALUES_VARY = 1
+    # A write came right after its thread had loaded that place; a load was of a place that its thread had not stored.
     LOOKED_FIRST = 2
+    LOADS_OTHERS = 4
 
 
 # The words of the control buffer's header, and those of each entry of its tables.

@@ -115,7 +115,8 @@ class Dataflow:
 
     def _reached(self, names: Sequence[str], through: Collection[str] | None) -> Iterator[int]:
         """Where the values end up, past the operations in `through`, or else past all that stay in registers."""
-        pending, seen = list(names), set()
+        pending = list(names)
+        seen: set[int] = set()
         while pending:
             for place in set(self._readers[pending.pop()]) - seen:
                 seen.add(place)

@@ -10,7 +10,7 @@ from warplab.rewrite.ptx.dataflow import Dataflow
 from warplab.rewrite.ptx.debug_info import Declared, declared_variables
 from warplab.rewrite.ptx.origins import Origin, alignment_of, find_origins
 from warplab.rewrite.ptx.program import Program
-from warplab.rewrite.ptx.syntax import Directive, Function, symbol_of
+from warplab.rewrite.ptx.syntax import Directive, Function, Statement, symbol_of
 
 SPACES: dict[str, Space] = {"global": "global", "shared": "shared", "const": "constant", "local": "private"}
 
@@ -110,10 +110,11 @@ def _alignment(item: Directive, default: int) -> int:
 def _hoist_variables(program: Program) -> None:
     """Copies of a function have to share its variables, and the kernel has to know where all of them are."""
     for function in program.module.functions:
-        kept, moved = [], []
-        for statement in function.body or []:
-            is_static = isinstance(statement, Directive) and not statement.has(".param", ".callprototype")
-            is_static = is_static and isinstance(statement, Directive) and _space(statement) not in (None, "local")
-            (moved if is_static else kept).append(statement)
-        function.body = kept
-        program.declare("\n".join(map(str, moved)))
+        body = function.body or []
+        function.body = [statement for statement in body if not _is_static(statement)]
+        program.declare("\n".join(map(str, filter(_is_static, body))))
+
+
+def _is_static(statement: Statement) -> bool:
+    is_variable = isinstance(statement, Directive) and _space(statement) not in (None, "local")
+    return is_variable and isinstance(statement, Directive) and not statement.has(".param")

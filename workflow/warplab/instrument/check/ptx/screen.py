@@ -64,7 +64,7 @@ def screened(kernel: Kernel, request: Request, *, fits_block: bool) -> Kernel | 
     unsafe_turns = _turns_decided_by_memory(flow)
     for position, instruction in flow.code.items():
         if instruction.operation in ("ret", "exit"):
-            code[position] = str(replace(body[position], opcode="bra", operands=((_END,),)))  # type: ignore[type-var]
+            code[position] = code[position].removesuffix(f"{instruction.opcode};") + f"bra {_END};"
         elif position in unsafe_turns:
             # What it has loaded since is not defined, and might keep it in a loop for ever.
             code[position] = f"@!{OK} bra {_END}; {code[position]}"

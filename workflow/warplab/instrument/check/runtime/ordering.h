@@ -162,6 +162,7 @@ WARPLAB_INLINE void warplab_depart(warplab_thread *thread, uint site, uint order
     }
 #endif
     thread->barriers++;
+    thread->stored = 0;
     if (!WARPLAB_RACES) return;
     if (thread->barriers >> (WARPLAB_CLOCK_BITS - WARPLAB_TICK_BITS)) {
         warplab_go_blind(thread);

@@ -48,10 +48,13 @@ WARPLAB_INLINE void warplab_compare_both(warplab_thread *thread, warplab_words f
 }
 
 // The host needs these to tell a flag that many threads set from a missing barrier.
-WARPLAB_INLINE void warplab_describe_write(warplab_thread *thread, ulong mine, uint region, long offset, uint use) {
+WARPLAB_INLINE void warplab_describe(warplab_thread *thread, ulong mine, uint region, long offset, uint use) {
     warplab_words record = thread->control + WARPLAB_SITE_RECORDS + 2 * warplab_site_of(mine);
     ulong flags = thread->last_load == warplab_address_of(region, offset) ? WARPLAB_SITEFLAG_LOOKED_FIRST : 0;
+    ulong address_class = (ulong)1 << warplab_class_of(region, offset);
+    if (use & WARPLAB_USE_LOAD) flags = thread->stored & address_class ? 0 : WARPLAB_SITEFLAG_LOADS_OTHERS;
     if (use & WARPLAB_USE_STORE) {
+        thread->stored |= address_class;
         ulong first = record[0], value = warplab_hash_of(mine) + 1;
         if (!first && !(first = warplab_fresh(record))) first = warplab_swap_if(record, (ulong)0, value);
         if (first && first != value) flags |= WARPLAB_SITEFLAG_VALUES_VARY;
@@ -123,9 +126,7 @@ WARPLAB_RARE void warplab_shade(warplab_thread *thread, uint site, uint use, uin
     if ((ulong)offset + nbytes <= cells << shift) {
         ulong mine = warplab_stamp(thread, site);
         if (use & WARPLAB_USE_STORE) mine |= (value ^ value >> 32) * 0x9e3779b97f4a7c15UL >> 64 - WARPLAB_HASH_BITS;
-        if (WARPLAB_RACES && !(use & WARPLAB_USE_LOAD) && uses & WARPLAB_USE_LOAD) {
-            warplab_describe_write(thread, mine, region, offset, use);
-        }
+        if (WARPLAB_RACES && uses & WARPLAB_USE_LOAD) warplab_describe(thread, mine, region, offset, use);
         for (uint place = 0; place < nbytes; place += 1 << shift, stores++) {
             uint was_written = warplab_visit(thread, stores, cells, uses, mine, region, offset + place, use);
             if (use & WARPLAB_USE_SHARED && !was_written) written -= 1 << shift;

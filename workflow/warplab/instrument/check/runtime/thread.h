@@ -9,6 +9,8 @@ typedef struct {
     ulong identity;
     // Where its last load of shadowed memory went, and its last atomic whose result it used.
     ulong last_load, last_ticket;
+    // The classes of the addresses that it has stored to since the last barrier.
+    ulong stored;
     uint local_id;
     uint clock;
     uint barriers;
@@ -71,7 +73,7 @@ WARPLAB_INLINE void warplab_begin(warplab_thread *thread, warplab_words control,
         warplab_local_id(0) + warplab_local_size(0) * (warplab_local_id(1) + warplab_local_size(1) * warplab_local_id(2));
     thread->grid = warplab_blocks(0) | (ulong)warplab_blocks(1) << 32;
     thread->block_size = warplab_local_size(0) | (ulong)warplab_local_size(1) << 32;
-    thread->last_load = thread->last_ticket = 0;
+    thread->last_load = thread->last_ticket = thread->stored = 0;
     thread->barriers = thread->shared_seen = thread->global_seen = 0;
     thread->phase = 1;
     thread->is_blind = thread->has_made_non_finite = 0;
