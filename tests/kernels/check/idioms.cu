@@ -64,6 +64,15 @@ KERNEL last_block_resets_its_counter(int *a, int *b, int n) {
     if (T == 5) finished = 0;
 }
 
+KERNEL ticket_passed_on_by_a_shuffle(int *a, int *b, int n) {
+    if (T >= 32) return;
+    a[blockIdx.x * 32 + T] = T;
+    __threadfence();
+    __syncwarp();
+    int ticket = __shfl_sync(~0u, T == 0 ? atomicAdd(b, 1) : 0, 0);
+    if (ticket == 3) b[1 + T] = a[4 * T];
+}
+
 __device__ void wait_for_grid(int *arrivals, int round) {
     __syncthreads();
     if (T == 0) {
@@ -279,6 +288,24 @@ KERNEL structs_with_padding(int *a, int *b, int n) {
     __syncthreads();
     Padded copy = items[63 - T];
     b[I] = copy.tag + copy.value;
+}
+
+KERNEL padded_struct_in_one_load(int *a, int *b, int n) {
+    struct __align__(4) Pixel {
+        unsigned char red, green, blue;
+    };
+    __shared__ Pixel pixels[64];
+    pixels[T].red = pixels[T].green = pixels[T].blue = T;
+    Pixel copy = pixels[T];
+    b[I] = copy.red + copy.blue;
+}
+
+KERNEL vector_over_an_unwritten_tail(int *a, int *b, int n) {
+    __shared__ __align__(16) int tile[64];
+    if (T < 62) tile[T] = T;
+    __syncthreads();
+    int4 four = ((int4 *)tile)[T % 16];  // expect: uninitialized
+    b[I] = four.x + four.y + four.z + four.w;
 }
 
 KERNEL mathematics(int *a, int *b, int n) {

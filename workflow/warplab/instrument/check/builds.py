@@ -54,10 +54,7 @@ def memory_key(launch: Launch) -> object:
 def make_request(launches: Sequence[Launch], arrays: Mapping[str, Array], checks: Checks) -> Request:
     catalog, first = Catalog(), launches[0]
     # In the same order for every kernel, as one may leave a pointer for the next.
-    numbers = {
-        name: catalog.region(Region(name, "global", array.nbytes, array.dtype.itemsize * array.lanes, name))
-        for name, array in arrays.items()
-    }
+    numbers = {name: catalog.region(_region_of(name, array)) for name, array in arrays.items()}
     bindings = {}
     for index, arg in enumerate(first.parameters):
         if isinstance(arg, Pointer) and arg.buffer:
@@ -68,6 +65,11 @@ def make_request(launches: Sequence[Launch], arrays: Mapping[str, Array], checks
     threads = max(launch.geometry.block_threads for launch in launches)
     dynamic_bytes = first.local_bytes * (first.kernel.language == "cuda")
     return Request(checks, catalog, bindings, frozenset(), blocks, threads, dynamic_bytes)
+
+
+def _region_of(name: str, array: Array) -> Region:
+    number_type = array.dtype.str if array.dtype.kind in "fiu" and array.lanes == 1 else ""
+    return Region(name, "global", array.nbytes, array.dtype.itemsize * array.lanes, name, number_type=number_type)
 
 
 def _pointers(launch: Launch) -> list[int]:

@@ -42,6 +42,11 @@ class Region:
     # NumPy's name for the type of its numbers, where they have one.
     number_type: str = ""
 
+    @property
+    def may_have_padding(self) -> bool:
+        """An array of bytes is often storage for other types."""
+        return not self.number_type or self.element_bytes == 1
+
 
 @dataclass(frozen=True)
 class Site:

@@ -41,7 +41,8 @@ class Verdicts:
         if write in self._agreeing and not self._flags[load] & SiteFlag.LOADS_OTHERS:
             return "every store writes the same value, and each thread stores it before it loads it"
         # In shared memory a barrier would have ordered a flag's stores before its tests, so one is missing.
-        is_flag = looked_first or (write in self._agreeing and region.space == "global")
+        is_test_and_set = looked_first and load.location <= write.location
+        is_flag = is_test_and_set or (write in self._agreeing and region.space == "global")
         if is_flag and load.only_decides and not self._flags[write] & SiteFlag.VALUES_VARY:
             return "every store writes the same value, and the load only tests for it"
         return None

@@ -66,7 +66,6 @@ class AccessWriter:
             position: Use.PADDED if offset == min(pieces)[0] else Use.REPLACES
             for pieces in copies.values()
             for offset, position in pieces
-            if len(pieces) > 1
         }
 
     def guarded(self, position: int, instruction: Instruction, is_tagged: bool) -> str | None:
@@ -171,8 +170,9 @@ class AccessWriter:
         if checks.needs_shadows and is_shadowed:
             use = _USES[site.kind] | Use.REPLACES * (site.kind == "atomic" and ("exch" in words or "st" in words))
             # A vector may be a struct with padding, or have lanes that the program never looks at.
-            use |= Use.PADDED * (len(lanes) > 1) | Use.SHARED * bool(place and place.region.space == "shared")
-            use |= self._copy_flags.get(position, 0)
+            if site.kind == "load" and (place is None or place.region.may_have_padding):
+                use |= Use.PADDED * (len(lanes) > 1) | self._copy_flags.get(position, 0)
+            use |= Use.SHARED * bool(place and place.region.space == "shared")
             if place:
                 kinds = int(_USES[site.kind]) | min(touch.nbytes, 16)
                 catalog.uses[place.number] = catalog.uses.get(place.number, 0) | kinds

@@ -31,10 +31,14 @@ def synchronized(
         code = before + plain + after * ("arrive" not in words)
     elif not checks.races:
         return None
-    elif instruction.opcode.startswith("bar.warp"):
-        catalog.has_warp_syncs = True
-        mask = f".reg .b64 %warplab_mask; cvt.u64.u32 %warplab_mask, {''.join(instruction.operands[0])};"
-        return writer.under_guard(instruction, mask + plain + runtime_call("warp_sync", "%warplab_mask"))
+    elif instruction.operation in ("bar", "shfl", "vote") and "sync" in words:
+        # The mask goes first, as the result may take its register.
+        code = f".reg .b64 %warplab_mask; cvt.u64.u32 %warplab_mask, {''.join(instruction.operands[-1])}; {plain}"
+        code += runtime_call("share_tickets", "%warplab_mask")
+        if instruction.operation == "bar":
+            catalog.has_warp_syncs = True
+            code += runtime_call("warp_sync", "%warplab_mask")
+        return writer.under_guard(instruction, code)
     elif instruction.operation == "barrier" or instruction.opcode.startswith("mbarrier"):
         is_cluster = instruction.operation == "barrier"
         before, after = _handover(_CLUSTER if is_cluster else _MBARRIERS, int("cluster" in words))

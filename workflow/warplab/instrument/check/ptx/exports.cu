@@ -9,6 +9,7 @@ static_assert(sizeof(warplab_state) <= WARPLAB_STATE_BYTES, "the kernel reserves
 __constant__ ulong warplab_extents[] = {WARPLAB_EXTENTS};
 // 'g' or 's' for a region that needs shadows, 'p' for a private one.
 __constant__ char warplab_spaces[] = {WARPLAB_SPACES};
+__constant__ bool warplab_may_have_padding[] = {WARPLAB_PADDED};
 
 #define EXPORT extern "C" __device__
 #define STATE ((warplab_state *)__cvta_local_to_generic(state))
@@ -52,6 +53,7 @@ EXPORT void warplab_ptx_touch(ulong state, ulong site, ulong use, ulong region, 
 EXPORT __noinline__ void warplab_ptx_touch_any(ulong state, ulong site, ulong use, ulong region, ulong offset,
                                                ulong nbytes, ulong value) {
     char space = warplab_spaces[region];
+    if (use & WARPLAB_USE_LOAD && !warplab_may_have_padding[region]) use = WARPLAB_USE_LOAD;
     if (space == 's') use |= WARPLAB_USE_SHARED;
     if (space == 's' || space == 'g') warplab_touch(THREAD, site, use, region, offset, nbytes, value);
 }
@@ -73,6 +75,17 @@ EXPORT ulong warplab_ptx_poll(ulong state, ulong site, ulong since) {
     return warplab_is_overdue(THREAD, site, &since) ? 0 : since;
 }
 
+// A lane that has drawn a ticket tells the others by a shuffle, a vote or a warp sync.
+EXPORT void warplab_ptx_share_tickets(ulong state, ulong mask) {
+#if WARPLAB_FENCES
+    warplab_thread *thread = THREAD;
+    for (uint rest = __ballot_sync(mask, thread->acquired != 0); rest; rest &= rest - 1) {
+        thread->acquired |= __shfl_sync(mask, thread->acquired, warplab_lowest_bit(rest));
+        thread->acquired_at = max(thread->acquired_at, __shfl_sync(mask, thread->acquired_at, warplab_lowest_bit(rest)));
+    }
+#endif
+}
+
 // The lanes move their clocks past the latest of them, and so past all that any of them has done.
 EXPORT void warplab_ptx_warp_sync(ulong state, ulong mask) {
 #if WARPLAB_WARP_SYNCS
@@ -83,6 +96,10 @@ EXPORT void warplab_ptx_warp_sync(ulong state, ulong mask) {
             latest = max(latest, __shfl_sync(lanes, thread->clock, warplab_lowest_bit(rest)));
         }
     }
+#if WARPLAB_FENCES
+    // From here on, any lane's atomic releases what one of them has fenced.
+    if (__any_sync(lanes, thread->fenced[WARPLAB_BY_THREAD] > thread->warp_seen)) thread->fenced[WARPLAB_BY_WARP] = latest + 1;
+#endif
     warplab_tick(thread, latest);
     if ((uint)mask == ~0u) {
         thread->warp_seen = thread->clock;

@@ -32,6 +32,7 @@ def link_runtime(program: Program, device: Device, request: Request, allows_unkn
     defines = {
         "EXTENTS": ",".join(["0", *(f"{region.nbytes}ULL" for region in regions)]),
         "SPACES": ",".join(["0", *spaces]),
+        "PADDED": ",".join(["0", *(str(int(region.may_have_padding)) for region in regions)]),
         "STATE_BYTES": state_bytes(request),
         "ALLOWS_UNKNOWN": int(allows_unknown),
         "TAG_AT": TAG_AT,

@@ -93,7 +93,7 @@ WARPLAB_INLINE void warplab_fence(warplab_thread *thread, uint reaches_device) {
 // Before an atomic or a volatile store.
 WARPLAB_INLINE void warplab_release(warplab_thread *thread, uint region, long offset) {
 #if WARPLAB_FENCES
-    uint has_fenced = thread->fenced[WARPLAB_BY_THREAD_NEARBY] | thread->fenced[WARPLAB_BY_BLOCK];
+    uint has_fenced = thread->fenced[WARPLAB_BY_THREAD_NEARBY] | thread->fenced[WARPLAB_BY_WARP] | thread->fenced[WARPLAB_BY_BLOCK];
     if (has_fenced && thread->control[WARPLAB_HEADER_RELEASES]) warplab_publish(thread, warplab_class_of(region, offset));
 #endif
 }
