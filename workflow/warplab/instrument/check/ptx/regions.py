@@ -11,8 +11,10 @@ from warplab.rewrite.ptx.debug_info import Declared, declared_variables
 from warplab.rewrite.ptx.origins import Origin, alignment_of, find_origins
 from warplab.rewrite.ptx.program import Program
 from warplab.rewrite.ptx.syntax import Directive, Function, Statement, symbol_of
+from warplab.workload.textfile import read_text
 
 SPACES: dict[str, Space] = {"global": "global", "shared": "shared", "const": "constant", "local": "private"}
+_NUMBER_TYPES = {"float": "f4", "double": "f8", "int": "i4", "unsigned": "u4", "uint32_t": "u4", "short": "i2"}
 
 
 class Place(NamedTuple):
@@ -30,6 +32,7 @@ class Place(NamedTuple):
 class Regions:
     def __init__(self, program: Program, request: Request) -> None:
         self._request, self._entry = request, program.entry
+        self._source = read_text(program.kernel.source.path)
         self._declared = declared_variables(program.module)
         self.parameters: dict[Origin, Place] = {}
         for index, (number, offset_bytes) in request.bindings.items():
@@ -84,11 +87,19 @@ class Regions:
             "the thread's private memory" if name.startswith("__local_depot") else demangle(name).rpartition("::")[2]
         )
         guess = Declared(label, nbytes, element_bytes * (element_bytes > 1), "")
+        if space == "shared" and (number_type := _shared_type(self._source, label)):
+            guess = Declared(label, nbytes, int(number_type[1:]), number_type)
         region = _region(guess if scope else self._declared.get((name, 0), guess), SPACES[space], nbytes, name + scope)
         if item.has(".extern") and space == "shared":
             # Every such name is the same memory.
             region = self._dynamic = self._dynamic or _resized(region, self._request.dynamic_shared_bytes)
         return Place(self._request.catalog.region(region), region, name, 0, space, _alignment(item, element_bytes))
+
+
+def _shared_type(source: str, name: str) -> str | None:
+    """The debug information leaves out the shared variables of functions, so plain types are read from the source."""
+    words = re.findall(rf"__shared__[^;]*?(\w+)\s+(?:\w+(?:\[[^;\]]*\])*\s*,\s*)*{re.escape(name)}\s*[\[,;]", source)
+    return _NUMBER_TYPES.get(words[0]) if len(set(words)) == 1 else None
 
 
 def _region(declared: Declared, space: Space, nbytes: int, scope: str) -> Region:
