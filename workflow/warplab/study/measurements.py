@@ -8,6 +8,7 @@ from itertools import product
 from pathlib import Path
 from urllib.parse import quote
 
+from warplab.bundled import own_or_bundled
 from warplab.errors import BadInput
 from warplab.experiments.fuse.model import MICRO_UNITS
 from warplab.experiments.micro.parts import BANDWIDTH, PARTS
@@ -147,13 +148,14 @@ def _inputs(file: WorkloadFile, api: Language, with_reference: bool) -> dict[str
 def _micro_jobs(device: ConfiguredDevice, task: Task) -> Iterator[Job]:
     section = device.file.micro
     sizes = default_sizes(device.info, task.preset) | section.model_dump(exclude_none=True, exclude={"parts"})
-    headers = sorted(MICRO_FOLDER.glob("*.h"))
+    folder = own_or_bundled(MICRO_FOLDER)
+    headers = sorted(folder.glob("*.h"))
     for name, part in PARTS.items():
         if name in section.parts:
-            subject = Subject(MICRO_FOLDER / name, {key: int(value) for key, value in sizes.items()})
-            inputs = fingerprints([*(MICRO_FOLDER / file for file in part.files), *headers])
+            subject = Subject(folder / name, {key: int(value) for key, value in sizes.items()})
+            inputs = fingerprints([*(folder / file for file in part.files), *headers])
             yield Job(part.table, name, replace(task, subjects=(subject,)), inputs, measuring_code_hash(part.table))
-    for path in sorted((MICRO_FOLDER / BANDWIDTH).glob("*.yaml")) if BANDWIDTH in section.parts else ():
+    for path in sorted((folder / BANDWIDTH).glob("*.yaml")) if BANDWIDTH in section.parts else ():
         subject = Subject(path, {"bandwidth_bytes": sizes["bandwidth_bytes"]})
         bandwidth_task = replace(task, subjects=(subject,), datasheet_gb_s=device.file.datasheet.bandwidth_gb_s)
         yield _job("micro_bandwidth", [WorkloadFile(path)], bandwidth_task)
