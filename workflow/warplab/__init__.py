@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from os import PathLike
 from typing import Any
 
-__all__ = ["capture", "clear_cache", "fuse", "specialize"]
+__all__ = ["capture", "clear_cache", "fuse", "snakefile", "specialize"]
 
 
 def capture(kernel: Any, folder: str | PathLike[str], *, launch: int = 0, source: str | None = None) -> Any:
@@ -60,3 +60,10 @@ def clear_cache() -> int:
     from warplab.launcher.cache import clear
 
     return clear()
+
+
+def snakefile() -> str:
+    """The path of warplab's workflow, for Snakemake's `include:` or `module`."""
+    from warplab.bundled import ROOT
+
+    return str(ROOT / "workflow" / "Snakefile")
