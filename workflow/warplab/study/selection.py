@@ -1,21 +1,55 @@
 """Chooses the workloads and the pairs of a study."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import combinations
 from pathlib import Path
 
+from warplab.bundled import ROOT, own_or_bundled
 from warplab.errors import BadInput
 from warplab.study.config import CONFIG_FILE, PairsFile, StudyConfig
-from warplab.workload.file import WorkloadFile
+from warplab.workload.file import LANGUAGE_OF_SUFFIX, WorkloadFile, workload_file_in
 from warplab.workload.textfile import read_yaml
 from warplab.workload.validation import suggestion, validate
 
 WORKLOAD_FOLDER = Path("kernels/workloads")
 PAIRS_FILE = Path("kernels/pairs.yaml")
+# What an experiment brings along.
+_NOT_WORKLOADS = (Path("kernels/micro"), Path("kernels/faults"))
+_MAX_FOLDER_DEPTH = 4
+
+
+def _workloads_below(folder: Path, depth: int = _MAX_FOLDER_DEPTH) -> Iterator[Path]:
+    """Folders may be grouped in folders. What is inside a workload's folder is its own."""
+    for child in sorted(folder.glob("[!.]*")) if depth else ():
+        if child.is_dir() and child not in _NOT_WORKLOADS:
+            path = workload_file_in(child)
+            yield from [path] if path else _workloads_below(child, depth - 1)
+
+
+def own_workloads(study: Path = Path()) -> list[Path]:
+    return list(_workloads_below(study / WORKLOAD_FOLDER.parent))
+
+
+def _by_folder(paths: Iterable[Path]) -> dict[str, Path]:
+    return {path.parent.name: path for path in paths}
+
+
+def _bundled_workloads() -> dict[str, Path]:
+    return _by_folder(_workloads_below(ROOT / WORKLOAD_FOLDER))
 
 
 def known_workloads() -> dict[str, Path]:
-    return {path.parent.name: path for path in sorted(WORKLOAD_FOLDER.glob("*/workload.yaml"))}
+    """By the name of their folder. The study's own hide those that come with warplab."""
+    return _bundled_workloads() | _by_folder(own_workloads())
+
+
+def _note_folders_left_out(used: Sequence[Path]) -> None:
+    folders = {folder for path in used for folder in path.parents}
+    for folder in sorted(set(WORKLOAD_FOLDER.glob("[!.]*")) - folders):
+        kernels = (path for path in sorted(folder.glob("*")) if path.suffix != ".cuh")
+        if kernel := next((path for path in kernels if path.suffix.lower() in LANGUAGE_OF_SUFFIX), None):
+            print(f"note: {folder} has no workload.yaml; `warplab new` drafts one from {kernel.name}", file=sys.stderr)
 
 
 def read_workloads(config: StudyConfig) -> dict[str, WorkloadFile]:
@@ -24,9 +58,12 @@ def read_workloads(config: StudyConfig) -> dict[str, WorkloadFile]:
     paths: list[Path] = []
     for entry in config.workloads:
         if entry in ("auto", "all"):
-            paths += known.values()
-        elif entry in known or Path(entry).exists():
+            paths += own_workloads()
+            _note_folders_left_out(paths)
+        elif entry in known or (entry != "bundled" and Path(entry).exists()):
             paths.append(known.get(entry, Path(entry)))
+        elif entry == "bundled":
+            paths += [known[name] for name in _bundled_workloads()]
         else:
             raise BadInput(f"{CONFIG_FILE}: workloads: there is no '{entry}'{suggestion(entry, known)}")
     workloads: dict[str, WorkloadFile] = {}
@@ -42,12 +79,12 @@ def read_workloads(config: StudyConfig) -> dict[str, WorkloadFile]:
 
 
 def for_preset(workloads: Mapping[str, WorkloadFile], config: StudyConfig, preset: str) -> dict[str, WorkloadFile]:
-    """A preset thins out only what `auto` chose."""
+    """A preset thins out only what `auto` and `bundled` chose."""
     paired = {name for group in (*config.pairs, *(config.fuse.ratio_pairs or ())) for name in group}
     return {
         name: file
         for name, file in workloads.items()
-        if "auto" not in config.workloads
+        if {"auto", "bundled"}.isdisjoint(config.workloads)
         or preset in file.presets
         or {name, file.path.parent.name, str(file.path)} & {*config.workloads, *paired}
     }
@@ -76,7 +113,8 @@ def choose_ratio_pairs(pairs: Sequence[tuple[str, ...]], config: StudyConfig) ->
 
 
 def _read_pairs_file() -> PairsFile:
-    return validate(PairsFile, read_yaml(PAIRS_FILE) if PAIRS_FILE.exists() else {"pairs": []}, PAIRS_FILE)
+    path = own_or_bundled(PAIRS_FILE)
+    return validate(PairsFile, read_yaml(path), path)
 
 
 def check_names(where: str, used: Iterable[str], valid: Sequence[str]) -> None:

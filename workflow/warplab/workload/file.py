@@ -13,18 +13,28 @@ from warplab.workload.spec import ArgumentSpec, LanguageSpec, LaunchSpec, Source
 from warplab.workload.textfile import read_yaml
 from warplab.workload.validation import blaming, suggestion, validate
 
-_LANGUAGE_OF_SUFFIX: dict[str, Language] = {".cu": "cuda", ".cuh": "cuda", ".ptx": "cuda", ".cl": "opencl"}
+LANGUAGE_OF_SUFFIX: dict[str, Language] = {".cu": "cuda", ".cuh": "cuda", ".ptx": "cuda", ".cl": "opencl"}
 # A language's section adds to these, and replaces every other key.
 _MERGED_KEYS = ("defines", "params", "cpu_params", "structs")
+
+
+def workload_file_in(folder: Path) -> Path | None:
+    """Its workload.yaml, also as `.yml` and in any case."""
+    found = [path for path in sorted(folder.glob("[wW]*")) if path.name.lower() in ("workload.yaml", "workload.yml")]
+    if len(found) > 1:
+        raise BadInput(f"{folder}: has both {found[0].name} and {found[1].name}; keep one")
+    return found[0] if found else None
 
 
 class WorkloadFile:
     """Reading one is cheap: it makes no array, runs no code and fetches nothing."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path / "workload.yaml" if path.is_dir() else path
+        self.path = (workload_file_in(path) or path / "workload.yaml") if path.is_dir() else path
+        if self.path.suffix.lower() in LANGUAGE_OF_SUFFIX:
+            raise BadInput(f"{path}: this is a kernel, not a workload file; `warplab new` drafts one from it")
         self._spec = validate(WorkloadSpec, read_yaml(self.path), self.path)
-        default_name = self.path.resolve().parent.name if self.path.stem == "workload" else self.path.stem
+        default_name = self.path.resolve().parent.name if self.path.stem.lower() == "workload" else self.path.stem
         self.name = self._spec.name or default_name
         self.presets = self._spec.presets
         self._sources = self._sources_by_language()
@@ -35,15 +45,15 @@ class WorkloadFile:
     def _sources_by_language(self) -> dict[Language, SourceSpec]:
         sources: dict[Language, SourceSpec] = {}
         for source in self._spec.source:
-            language = _LANGUAGE_OF_SUFFIX.get(Path(source.path).suffix.lower())
+            language = LANGUAGE_OF_SUFFIX.get(Path(source.path).suffix.lower())
             if language is None:
                 raise BadInput(
-                    f"{self.path}: source: '{source.path}' must end in {', '.join(_LANGUAGE_OF_SUFFIX)}, "
+                    f"{self.path}: source: '{source.path}' must end in {', '.join(LANGUAGE_OF_SUFFIX)}, "
                     "or stand under 'cuda' or 'opencl'"
                 )
             if sources.setdefault(language, source) is not source:
                 raise BadInput(f"{self.path}: source: more than one {language} source")
-        for language in dict.fromkeys(_LANGUAGE_OF_SUFFIX.values()):
+        for language in dict.fromkeys(LANGUAGE_OF_SUFFIX.values()):
             section = getattr(self._spec, language)
             if section and len(section.source) > 1:
                 raise BadInput(f"{self.path}: {language}.source: more than one {language} source")
