@@ -8,9 +8,11 @@ from typing import Annotated
 import typer
 
 from warplab.backends.base import DeviceInfo
-from warplab.backends.discovery import default_devices, list_devices, unreachable_gpus_note
+from warplab.backends.discovery import default_devices, list_devices, select_device, unreachable_gpus_note
+from warplab.cli.drafts import print_written
 from warplab.cli.options import AsJson
 from warplab.cli.output import print_table
+from warplab.drafts.device import write_device_files
 from warplab.errors import WarplabError
 from warplab.experiments.smoke import launch_one_kernel, remedy
 from warplab.measure.child import Child
@@ -23,9 +25,17 @@ def devices(
     test: Annotated[
         bool, typer.Option("--test", help="Launch a kernel on each device that a study would use.")
     ] = False,
+    write: Annotated[
+        bool, typer.Option("--write", help="Write a file to edit in config/devices/ for each of those devices.")
+    ] = False,
+    device: Annotated[
+        str | None,
+        typer.Option("--device", help="With --test or --write, only cuda:N, opencl:N, opencl:cpu or opencl:gpu."),
+    ] = None,
 ) -> None:
     """List the CUDA and OpenCL devices of this machine."""
     present = list_devices()
+    chosen = [select_device(device, present)] if device else None
     if as_json:
         print(json.dumps({"devices": [{"device": info.selector, **asdict(info)} for info in present]}))
     else:
@@ -43,7 +53,9 @@ def devices(
         print_table(["device", "kind", "name", "units", "GiB", "driver"], rows)
     if note := unreachable_gpus_note(present):
         print(note, file=sys.stderr)
-    if test and [info for info in default_devices(present) if not _works(info)]:
+    if write:
+        print_written(write_device_files(device or "auto", present))
+    if test and [info for info in chosen or default_devices(present) if not _works(info)]:
         raise typer.Exit(1)
 
 
