@@ -8,6 +8,7 @@ import typer
 
 from warplab.cli.check import check
 from warplab.cli.devices import devices
+from warplab.cli.drafts import init, new
 from warplab.cli.experiments import fuse, single_workload_command, trace
 from warplab.cli.infer import infer
 from warplab.errors import WarplabError
@@ -20,6 +21,8 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(devices)
+app.command()(init)
+app.command()(new)
 app.command("run", help="Check a kernel against its reference, and time it.")(single_workload_command("run"))
 app.command("specialize", help="Compile a kernel for the scalars and geometry of its launch.")(
     single_workload_command("specialize")
