@@ -162,8 +162,11 @@ class PairsFile(Section):
 
 def read_config(overrides: dict[str, Any]) -> StudyConfig:
     """`overrides` is what Snakemake was given through --config and --configfile."""
-    stored = read_yaml(CONFIG_FILE) if CONFIG_FILE.exists() else {}
-    validate(StudyConfig, stored, CONFIG_FILE)
+    path = next((path for path in (CONFIG_FILE, CONFIG_FILE.with_suffix(".yml")) if path.exists()), None)
+    stored = read_yaml(path) if path else {}
+    # As a module, warplab has one key of the other workflow's file.
+    stored = stored.get("warplab", stored) or {}
+    validate(StudyConfig, stored, path or CONFIG_FILE)
     merged = {**stored, **overrides}
     for section in ("measure", "fuse", "trace", "check"):
         if isinstance(overrides.get(section), dict):
@@ -172,4 +175,6 @@ def read_config(overrides: dict[str, Any]) -> StudyConfig:
 
 
 def read_device_files() -> dict[str, DeviceFile]:
-    return {path.stem: validate(DeviceFile, read_yaml(path), path) for path in sorted(DEVICE_FOLDER.glob("*.y*ml"))}
+    # Editors and macOS leave hidden files beside those that they touch.
+    paths = sorted(DEVICE_FOLDER.glob("[!.]*.y*ml"))
+    return {path.stem: validate(DeviceFile, read_yaml(path), path) for path in paths}
