@@ -17,6 +17,7 @@ from warplab.cli.options import AsJson, DeviceName, FixedParams, Preset, SavePat
 from warplab.errors import BadInput, Refusal
 from warplab.experiments.fuse.export import EXPORTED_NAMES
 from warplab.experiments.runner import run_task
+from warplab.measure.progress import showing_progress
 from warplab.results.provenance import file_hashes
 from warplab.results.records import FAILED_STATUSES, Record
 from warplab.study.config import StudyConfig, TraceSection, read_device_files
@@ -135,7 +136,8 @@ def run_command(
     for number, task in enumerate(tasks, start=1):
         if len(tasks) > 1:
             print(f"point {number} of {len(tasks)}", file=sys.stderr)
-        record, failure = run_task(experiment, name, task)
+        with showing_progress():
+            record, failure = run_task(experiment, name, task)
         record.provenance["sources"] = sources
         records.append(record)
         failures += [failure] if failure else []

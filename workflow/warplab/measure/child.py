@@ -19,6 +19,7 @@ from typing import IO, Any, Generic, TypeVar
 
 from warplab.errors import DeviceFault, OutOfTime, WarplabError
 from warplab.measure.lock import device_lock
+from warplab.measure.progress import note_activity
 
 Result = TypeVar("Result")
 
@@ -66,13 +67,16 @@ class Child(Generic[Result]):
                 raise payload
             if kind == "stage":
                 self._stage = payload
+                note_activity(f"on the device, {payload.partition(', though')[0].removesuffix(': ')}")
                 continue
             if kind == "apart":
                 is_held = self.device_held is not None
                 connection.send([] if is_held else [Child(*payload, time_limit_s=self._time_limit_s).run()])
                 continue
             if self.device_held is None:
+                note_activity("waiting for the device, which another job holds")
                 held.enter_context(device_lock(payload))
+                note_activity("on the device")
                 since = time.time()
                 self.device_held = (since, since)
                 held.callback(self._note_release, since)
