@@ -13,7 +13,7 @@ from warplab.rewrite.words import Unbalanced, closing
 
 _DEFAULT_BLOCKS = {1: (256,), 2: (16, 16), 3: (8, 8, 4)}
 # Small enough for a CPU to take a second or less.
-_MAX_N, _MAX_ELEMENTS, _MAX_TRIPS = 2**20, 2**24, 2**26
+_MAX_N, _MAX_ELEMENTS, _MAX_TRIPS = 2**20, 2**22, 2**24
 # So large that the highest power of `n` outweighs the rest of an index.
 _LARGE_N = 2**12
 _STARTS = re.compile(r"(?i)offset|start|first|begin|base|seed")

@@ -15,7 +15,16 @@ MAX_EXPRESSION_CHARS = 1000
 # Far past any size or scalar, and small enough that `9**9**9` is refused at once.
 MAX_INTEGER_BITS = 1024
 
-_UNIT = re.compile(r"(\d+(?:\.\d+)?)\s*([KMGT])(i?)B\b")
+_UNIT = re.compile(r"(?<![\w.])(\d+(?:\.\d+)?)\s*(?i:([KMGT])(i?)B|(?<=\s)B)\b")
+_C_LITERAL = re.compile(r"([-+]?\d+)[uUlL]{1,3}|([-+]?(?:\d+\.\d*|\.\d+|\d+(?=[eE]))(?:[eE][-+]?\d+)?)[fF]")
+_TYPOGRAPHY = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{MULTIPLICATION SIGN}", "--*")
+# For what is refused: a pattern, and what its writer most likely meant.
+_HINTS = (
+    (r"\d,\d{3}\b|\d \d{3}\b", "write a number without separators, or with `_`"),
+    (r"^\(?[^()]*,|\dx\d", "a list stands in square brackets, and a decimal mark is a point"),
+    (r"\^", "a power is written `**`"),
+    (r"(?i)\d\s*[KMGT]i?\b", "write KiB, MiB, GiB for powers of 1024, or kB, MB, GB for powers of 1000"),
+)
 _WHOLE_POWER_OF_TEN = re.compile(r"(?<![\w.])([1-9]\d*)[eE]\+?0*(\d+)\b(?!\.)")
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,
@@ -41,7 +50,9 @@ def evaluate(expression: Number | str, params: Mapping[str, Number]) -> Number:
     if not isinstance(expression, str):
         raise ValueError(f"expected a number or arithmetic, not '{expression}'")
     try:
-        return _evaluate_node(_parse(expression), params)
+        # Only alone: with a suffix inside it, a define is C for the compiler.
+        literal = len(expression) <= MAX_EXPRESSION_CHARS and _C_LITERAL.fullmatch(expression.strip())
+        return _evaluate_node(_parse(literal[1] or literal[2] if literal else expression), params)
     except (ArithmeticError, TypeError) as error:
         raise ValueError(f"cannot evaluate '{expression}': {error}") from None
 
@@ -66,14 +77,21 @@ def names_in(expression: str) -> set[str]:
 def _parse(expression: str) -> ast.expr:
     if len(expression) > MAX_EXPRESSION_CHARS:
         raise ValueError(f"an expression may have {MAX_EXPRESSION_CHARS} characters, not {len(expression)}")
-    text = _UNIT.sub(
-        lambda m: str(round(float(m[1]) * (1024 if m[3] else 1000) ** ("KMGT".index(m[2]) + 1))), expression
-    )
+    text = _UNIT.sub(_in_bytes, expression.translate(_TYPOGRAPHY))
     text = _WHOLE_POWER_OF_TEN.sub(r"(\1 * 10 ** \2)", text)
     try:
         return ast.parse(text.strip(), mode="eval").body
     except (SyntaxError, RecursionError, MemoryError):
-        raise ValueError(f"'{expression}' is neither a number nor arithmetic") from None
+        raise ValueError(f"'{expression}' is neither a number nor arithmetic{_hint(expression)}") from None
+
+
+def _in_bytes(size: re.Match[str]) -> str:
+    power = "KMGT".index(size[2].upper()) + 1 if size[2] else 0
+    return str(round(float(size[1]) * (1024 if size[3] else 1000) ** power))
+
+
+def _hint(text: str) -> str:
+    return next((f"; {hint}" for pattern, hint in _HINTS if re.search(pattern, text)), "")
 
 
 def _evaluate_node(node: ast.expr, params: Mapping[str, Number]) -> Number:
@@ -93,7 +111,7 @@ def _evaluate_node(node: ast.expr, params: Mapping[str, Number]) -> Number:
         case ast.Call(func=ast.Name(id=name), args=args, keywords=[]) if name in _FUNCTIONS:
             return _FUNCTIONS[name](*(_evaluate_node(arg, params) for arg in args))
     allowed = "+ - * / // % ** << >>, " + ", ".join(_FUNCTIONS)
-    raise ValueError(f"'{ast.unparse(node)}' is not arithmetic (allowed: {allowed})")
+    raise ValueError(f"'{ast.unparse(node)}' is not arithmetic (allowed: {allowed}){_hint(ast.unparse(node))}")
 
 
 def _apply(op: ast.operator, left: Number, right: Number) -> Number:

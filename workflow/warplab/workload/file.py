@@ -1,5 +1,6 @@
 """A workload file, and the files that it names."""
 
+import difflib
 import os
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
@@ -101,10 +102,15 @@ class WorkloadFile:
                 raise BadInput(f"{where}: '{name}' is not a param of {self.name}{suggestion(name, known)}")
 
     def locate(self, key: str, relative: str, folder: Path | None = None) -> Path:
-        path = (folder or self.path.parent) / relative
-        if not os.path.exists(path):  # noqa: PTH110  (Path.exists raises on a name that is too long)
-            raise BadInput(f"{self.path}: {key}: {path} does not exist")
-        return path
+        """`relative` may be written as on Windows, or start at `~`."""
+        spellings = (relative, os.path.expanduser(relative.replace("\\", "/")))  # noqa: PTH111  (Path's can raise)
+        paths = [(folder or self.path.parent) / spelling for spelling in spellings]
+        # Path.exists raises on a name that is too long.
+        if found := next(filter(os.path.exists, paths), None):
+            return found
+        beside = paths[1].parent.glob("*") if os.path.exists(paths[1].parent) else ()  # noqa: PTH110
+        nearest = difflib.get_close_matches(paths[1].name, [path.name for path in beside], n=1, cutoff=0.8)
+        raise BadInput(f"{self.path}: {key}: {paths[0]} does not exist{suggestion(paths[1].name, nearest)}")
 
     def source(self, language: Language, extra_options: Sequence[str] = ()) -> Source:
         """With no kernel's name, and only the defines that are options. A source in git is fetched, once."""

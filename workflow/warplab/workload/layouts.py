@@ -13,6 +13,8 @@ from warplab.workload.model import Language
 from warplab.workload.validation import suggestion
 
 _VECTOR = re.compile(r"(?P<numpy>\w+?)x(?P<count>2|3|4|8|16)|(?P<c>[a-z_]+|(?:__nv_)?bfloat16)(?P<lanes>2|3|4|8|16)")
+# `cl_int8`, `cl_int16` and `cl_float16` are vectors, unlike those names without it.
+_PREFIX = re.compile(r"^(const )?((np|numpy|cp|cupy|torch)\.|std::|cl_(?!u?int8|u?int16|float16))?")
 _CUDA_MAX_ALIGNMENT = 16
 _MAX_STRUCT_BYTES = 1 << 30
 
@@ -44,9 +46,9 @@ class Layouts:
             return self._struct(name)
         if "*" in name:
             raise ValueError(
-                f"'{name}' is a pointer, which only an argument can be; a null one in a struct is a uint64"
+                f"'{name}' is a pointer, but an array takes its element's type; a null one in a struct is a uint64"
             )
-        key = " ".join(name.lower().split()).removeprefix("np.").removeprefix("numpy.")
+        key = _PREFIX.sub("", " ".join(name.lower().split()))
         # `int8` and `float16` are NumPy's numbers; OpenCL's vectors of those names are `int32x8` and `float32x16`.
         if key in NUMPY_NAMES:
             return Layout(dtype_named(key), dtype_named(key).itemsize)

@@ -21,6 +21,14 @@ _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+# By a part of PyYAML's message.
+_REMEDIES = {
+    "'\\t'": "YAML takes spaces, not tabs",
+    "'`'": "take out the ``` lines",
+    "another document": "take out this `---`",
+    "expected ':'": "a line before this one may lack a colon, or the space after it",
+    "unknown escape character": "write a path with `/`, or in single quotes",
+}
 
 
 def read_text(path: Path, max_bytes: int = MAX_SOURCE_BYTES) -> str:
@@ -77,7 +85,8 @@ def read_yaml(path: Path) -> dict[str, Any]:
         document = loader.construct_document(root)
     except yaml.MarkedYAMLError as error:
         line = f":{error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise BadInput(f"{path}{line}: not valid YAML: {error.problem}") from None
+        remedy = next((f"; {text}" for sign, text in _REMEDIES.items() if sign in str(error.problem)), "")
+        raise BadInput(f"{path}{line}: not valid YAML: {error.problem}{remedy}") from None
     except (yaml.YAMLError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise BadInput(f"{path}: not valid YAML: {error}") from None
     except RecursionError:
@@ -85,6 +94,15 @@ def read_yaml(path: Path) -> dict[str, Any]:
     if not isinstance(document, dict):
         raise BadInput(f"{path}: expected `key: value` lines at the top level")
     return document
+
+
+def _why_split(key: str) -> str | None:
+    """YAML reads any word between commas in braces as a key with no value, which `defines` would take silently."""
+    if key.count("(") < key.count(")"):
+        return "put an expression with a comma in quotes"
+    if re.fullmatch(r"\d+", key):
+        return "a comma ends a number, so write `0.5` and `1000`"
+    return "write `key: value`, with a colon and a space" if re.match(r"\w+\s*(=|:[^:])", key) else None
 
 
 def _check_tree(path: Path, root: yaml.Node) -> None:
@@ -100,6 +118,8 @@ def _check_tree(path: Path, root: yaml.Node) -> None:
         elif isinstance(node, yaml.MappingNode):
             seen = set()
             for key, value in node.value:
+                if node.flow_style and value.value == "" and (cause := _why_split(str(key.value))):
+                    raise BadInput(f"{path}:{key.start_mark.line + 1}: '{key.value}' stands alone in braces; {cause}")
                 if isinstance(key, yaml.ScalarNode) and key.value in seen:
                     raise BadInput(f"{path}:{key.start_mark.line + 1}: the key '{key.value}' is given twice")
                 seen.add(str(key.value))
