@@ -53,11 +53,16 @@ class Reach:
             word, after = words[index : index + 2]
             if word in ("for", "while") and after == "(":
                 index = self._loop(index, trips)
-            elif word.isidentifier() and after in ("=", "+=") and words[index - 1] not in (".", "->"):
+            elif word.isidentifier() and after in ("=", "+=") and not self._is_element(index):
                 self._assign(index, trips)
             elif word in self._origins and words[index - 1] not in (".", "->"):
                 self._access(index)
             index += 1
+
+    def _is_element(self, index: int) -> bool:
+        """`a.x` and `*p`, but not the `p` of `float *p`."""
+        earlier, before = self._words[index - 2 : index] if index > 1 else ("", "")
+        return before in (".", "->") or (before == "*" and earlier in (";", "{", "}", ")", "else"))
 
     def _loop(self, first: int, trips: int) -> int:
         """Returns its last token."""
@@ -87,9 +92,9 @@ class Reach:
             return
         if words[given.start] in self._origins and words[given.start + 1] != "[":
             self._origins[name] = self._origins[words[given.start]]
-        if name in self._origins and words[index - 1] == "*":
-            self._reach(name, 0 if name in self._known else value)
         self._raise(name, value)
+        if name in self._origins:
+            self._reach(name, None if value is None else 0)
 
     def _access(self, index: int) -> None:
         words = self._words
