@@ -25,6 +25,7 @@ from warplab.workload.validation import suggestion
 _OPENCL_MACROS = {"__OPENCL_VERSION__": "120", "__OPENCL_C_VERSION__": "120", "cl_khr_fp64": "1"}
 _MISSING_MACRO = re.compile(r"""(undeclared identifier|unknown type name|identifier) ['"]([A-Z][A-Z\d_]*)['"]""")
 _TYPE_NAME = re.compile(r"T$|.*(TYPE|REAL|FLOAT|_T$)")
+_CUDA_KERNEL = re.compile(r"__global__ [^;{]*?(\w+) \([^()]*\) \{")
 _MAX_GUESSED_MACROS = 16
 _SMALL_NUMBER, _BLOCK_THREADS = "16", "256"
 
@@ -121,8 +122,10 @@ def _cuda(source: Source) -> Outline:
     kernels = {_with_namespaces(text, own): own for own in _kernels_in(text, "__global__")}
     plain, is_instance, _ = source.kernel.partition("<")
     # One that a macro makes is left for the compiler to find.
-    name = plain.strip() or _choose(source, list(kernels))[0]
-    own, others = kernels.get(name), [other for other in kernels if other != name]
+    # The arms of an `#if` can leave a definition's braces unpaired.
+    listed = list(kernels) or _CUDA_KERNEL.findall(" ".join(text.words))
+    name = plain.strip() or _choose(source, listed)[0]
+    own, others = kernels.get(name), [other for other in listed if other != name]
     if not is_instance:
         source = replace(source, kernel=name + (_template_arguments(text, own) if own else ""))
     found = replace(outline_ptx(compile_source(source, "sm_90")), others=others)

@@ -99,6 +99,8 @@ class Reach:
     def _access(self, index: int) -> None:
         words = self._words
         name, before, after = words[index], words[index - 1], words[index + 1]
+        if words[index + 1 : index + 3] == ["[", "]"]:
+            return
         if after == "[":
             offset = self._value(range(index + 2, closing(words, index + 1)))
         elif before == "=" and words[index - 2] in self._origins:

@@ -19,6 +19,9 @@ _LARGE_N = 2**12
 _STARTS = re.compile(r"(?i)offset|start|first|begin|base|seed")
 _FEW = re.compile(r"(?i)radius|iter|step|round|repeat|pad|halo|filter|kernel|window|pool|shift|bits|mode|flag|level")
 _UNKNOWN_FACTOR = 4
+# Every GPU has this much. CUDA's dynamic shared memory is taken to hold doubles.
+_MAX_LOCAL_BYTES, _SHARED_ELEMENT_BYTES = 32 << 10, 8
+DYNAMIC_SHARED = "dynamic_shared"
 
 
 class Sizes(NamedTuple):
@@ -26,6 +29,8 @@ class Sizes(NamedTuple):
     block: tuple[int, ...]
     # Expressions, by parameter.
     lengths: dict[str, str]
+    # By `__local` parameter, or by DYNAMIC_SHARED.
+    local_bytes: dict[str, int]
 
 
 def integer_value(name: str, parameter: Parameter) -> int | None:
@@ -37,9 +42,13 @@ def integer_value(name: str, parameter: Parameter) -> int | None:
 
 def guess_sizes(outline: Outline) -> Sizes:
     block = _block(outline)
+    element_bytes = {name: own.pointee_bytes or 4 for name, own in outline.parameters.items() if own.kind == "local"}
+    element_bytes |= {DYNAMIC_SHARED: _SHARED_ELEMENT_BYTES} if outline.has_dynamic_shared else {}
     smaller, larger = (_extents(outline, block, size)[0] for size in (_LARGE_N, 2 * _LARGE_N))
     # An array has at least `n` elements, as the indices that are loaded from others may grow with that.
-    powers = {name: max(round(math.log2(larger[name] / smaller[name])), 1) for name in larger}
+    powers = {
+        name: max(round(math.log2(larger[name] / smaller[name])), 1) for name in larger if name not in element_bytes
+    }
     n = _MAX_N
     while True:
         extents, trips = _extents(outline, block, n)
@@ -47,11 +56,13 @@ def guess_sizes(outline: Outline) -> Sizes:
             name: max(math.ceil(extents[name] / n**power), math.ceil(larger[name] / (2 * _LARGE_N) ** power))
             for name, power in powers.items()
         }
-        if n <= 4 or (trips <= _MAX_TRIPS and all(factors[own] * n ** powers[own] <= _MAX_ELEMENTS for own in powers)):
+        local_bytes = {name: size * max(extents[name], math.prod(block)) for name, size in element_bytes.items()}
+        is_small = trips <= _MAX_TRIPS and all(factors[own] * n ** powers[own] <= _MAX_ELEMENTS for own in powers)
+        if n <= 4 or (is_small and sum(local_bytes.values()) <= _MAX_LOCAL_BYTES):
             break
         n //= 2
     terms = {name: [str(factor)] * (factor > 1) + ["n"] * powers[name] for name, factor in factors.items()}
-    return Sizes(n, block, {name: " * ".join(own) for name, own in terms.items()})
+    return Sizes(n, block, {name: " * ".join(own) for name, own in terms.items()}, local_bytes)
 
 
 def _extents(outline: Outline, block: tuple[int, ...], n: int) -> tuple[dict[str, int], int]:
@@ -74,14 +85,18 @@ def _extents(outline: Outline, block: tuple[int, ...], n: int) -> tuple[dict[str
         values |= dict.fromkeys([f"get_group_id({axis})", f"blockIdx.{letter}"], blocks - 1)
         values |= dict.fromkeys([f"get_num_groups({axis})", f"gridDim.{letter}"], blocks)
     pointers = [name for name, own in outline.parameters.items() if own.kind == "pointer"]
-    reach = Reach((), pointers, values)
+    tiles = [name for name, own in outline.parameters.items() if own.kind == "local"]
+    tiles += [DYNAMIC_SHARED] * outline.has_dynamic_shared
+    shared = re.findall(r"extern __shared__ [^;]*?(\w+) \[", " ".join(outline.words))
+    words = [DYNAMIC_SHARED if word in shared else word for word in outline.words]
+    reach = Reach((), [*pointers, *tiles], values)
     with suppress(Unbalanced, IndexError, ValueError, RecursionError):
-        reach = Reach(outline.words, pointers, values)
+        reach = Reach(words, [*pointers, *tiles], values)
     # An index that cannot be followed may be a product of the sizes.
-    power = min(list(integers.values()).count(None), 3)
-    room = _UNKNOWN_FACTOR * max(threads, n**power)
-    extents = {name: max(extent, room * (name in reach.unknown)) for name, extent in reach.extents.items()}
-    return extents, threads * (reach.trips if outline.words else n if outline.has_loops else 1)
+    sizes, trips = list(integers.values()).count(None), reach.trips if words else n if outline.has_loops else 1
+    room = max(threads, n ** min(sizes, 3)) if words else max(threads * trips, n ** min(sizes, 5))
+    least = {name: _UNKNOWN_FACTOR * (math.prod(block) if name in tiles else room) for name in reach.unknown}
+    return {name: max(extent, least.get(name, 0)) for name, extent in reach.extents.items()}, threads * trips
 
 
 def _block(outline: Outline) -> tuple[int, ...]:

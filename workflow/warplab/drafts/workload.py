@@ -13,23 +13,20 @@ from warplab.backends.templates import render
 from warplab.drafts.files import TEMPLATES
 from warplab.drafts.outline import Outline
 from warplab.drafts.reach import INTEGER_LIMIT
-from warplab.drafts.sizes import guess_sizes, integer_value
+from warplab.drafts.sizes import DYNAMIC_SHARED, Sizes, guess_sizes, integer_value
 from warplab.rewrite.base import Parameter, Variable
 from warplab.workload.dtypes import is_float
 
 Entry = dict[str, Any]
 
-# Every device has this much.
-_MAX_LOCAL_BYTES = 16 << 10
-
 
 def draft_workload(outline: Outline, folder: Path) -> str:
     """The text of a file that is to stand in `folder`."""
     source, sizes = outline.source, guess_sizes(outline)
-    entries = _Entries(outline, math.prod(sizes.block))
-    args = [entries.argument(name, own, sizes.lengths.get(name)) for name, own in outline.parameters.items()]
+    entries = _Entries(outline, sizes)
+    args = [entries.argument(name, own) for name, own in outline.parameters.items()]
     if outline.has_dynamic_shared:
-        args.append({"name": "dynamic_shared", "local_bytes": entries.local_bytes(8)})
+        args.append({"name": DYNAMIC_SHARED, "local_bytes": sizes.local_bytes[DYNAMIC_SHARED]})
     unset = (own for own in outline.variables if own.is_used and own.is_constant and not own.has_initializer)
     text = render(
         TEMPLATES / "workload.yaml.jinja",
@@ -72,22 +69,19 @@ def _symbol(variable: Variable) -> Entry:
 
 
 class _Entries:
-    def __init__(self, outline: Outline, block_threads: int) -> None:
-        self._outline, self._block_threads = outline, block_threads
+    def __init__(self, outline: Outline, sizes: Sizes) -> None:
+        self._outline, self._sizes = outline, sizes
         self.structs: dict[str, Entry] = {}
 
-    def local_bytes(self, element_bytes: int) -> int:
-        return min(4 * self._block_threads * max(element_bytes, 4), _MAX_LOCAL_BYTES)
-
-    def argument(self, name: str, parameter: Parameter, length: str | None) -> Entry:
+    def argument(self, name: str, parameter: Parameter) -> Entry:
         if parameter.kind == "local":
-            keys: Entry = {"local_bytes": self.local_bytes(parameter.pointee_bytes)}
+            keys: Entry = {"local_bytes": self._sizes.local_bytes[name]}
         elif parameter.kind == "sampler":
             keys = {"sampler": True}
         elif image := self._image(name, parameter):
             keys = image
-        elif length is not None:
-            keys = self._array(name, parameter, length)
+        elif parameter.kind == "pointer":
+            keys = self._array(name, parameter, self._sizes.lengths[name])
         else:
             keys = self._value(name, parameter)
         return {"name": name, **keys}
