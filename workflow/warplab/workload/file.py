@@ -1,6 +1,5 @@
 """A workload file, and the files that it names."""
 
-import difflib
 import os
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
@@ -109,7 +108,7 @@ class WorkloadFile:
         if found := next(filter(os.path.exists, paths), None):
             return found
         beside = paths[1].parent.glob("*") if os.path.exists(paths[1].parent) else ()  # noqa: PTH110
-        nearest = difflib.get_close_matches(paths[1].name, [path.name for path in beside], n=1, cutoff=0.8)
+        nearest = [path.name for path in beside if path.name.lower() == paths[1].name.lower()]
         raise BadInput(f"{self.path}: {key}: {paths[0]} does not exist{suggestion(paths[1].name, nearest)}")
 
     def source(self, language: Language, extra_options: Sequence[str] = ()) -> Source:

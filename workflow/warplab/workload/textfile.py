@@ -21,6 +21,7 @@ _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+_CODE_SUFFIXES = (".cu", ".cuh", ".cl", ".ptx", ".h", ".hpp")
 # By a part of PyYAML's message.
 _REMEDIES = {
     "'\\t'": "YAML takes spaces, not tabs",
@@ -47,6 +48,9 @@ def read_text(path: Path, max_bytes: int = MAX_SOURCE_BYTES) -> str:
         text = data.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace")
     if "\0" in text:
         raise BadInput(f"{path}: not a text file (it holds NUL bytes); save it as UTF-8")
+    if path.suffix.lower() in _CODE_SUFFIXES and "\xa0" in text:
+        # Code pasted from a web page or a PDF is indented with no-break spaces. Those in strings stay.
+        text = re.sub(r'("(?:\\.|[^"\\\r\n])*")|\xa0', lambda match: match[1] or " ", text)
     # A trailing Ctrl-Z is the end-of-file mark of some Windows tools.
     return re.sub(r"\r\n?", "\n", text).removesuffix("\x1a")
 
