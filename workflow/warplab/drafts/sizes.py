@@ -19,8 +19,8 @@ _LARGE_N = 2**12
 _STARTS = re.compile(r"(?i)offset|start|first|begin|base|seed")
 _FEW = re.compile(r"(?i)radius|iter|step|round|repeat|pad|halo|filter|kernel|window|pool|shift|bits|mode|flag|level")
 _UNKNOWN_FACTOR = 4
-# Every GPU has this much. CUDA's dynamic shared memory is taken to hold doubles.
-_MAX_LOCAL_BYTES, _SHARED_ELEMENT_BYTES = 32 << 10, 8
+# Every GPU has this much. CUDA's dynamic shared memory is taken to hold `float4`s.
+_MAX_LOCAL_BYTES, _SHARED_ELEMENT_BYTES = 32 << 10, 16
 DYNAMIC_SHARED = "dynamic_shared"
 
 
