@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from warplab.bundled import own_or_bundled
 from warplab.experiments.check.options import MODES, CheckOptions
 from warplab.experiments.runner import measuring_code_hash
 from warplab.experiments.task import Subject, Task
@@ -13,7 +14,7 @@ from warplab.study.job import Job
 from warplab.workload.file import WorkloadFile
 
 FAULTS_UNIT = "planted+faults"
-_FAULTS_FOLDER = Path("kernels/faults")
+_FAULTS_FOLDER = own_or_bundled(Path("kernels/faults"))
 # A quick run has time for one fault of each kind that is on by default, and for the costs of one workload.
 _QUICK_FAULTS = (
     "global_write_neighbour",
