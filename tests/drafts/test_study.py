@@ -71,6 +71,11 @@ def test_a_folder_joins_wherever_it_is_and_one_without_a_workload_is_noted(capsy
         chosen()
 
 
+def test_a_study_without_workloads_says_so(capsys):
+    shutil.rmtree("kernels")
+    assert chosen() == {} and "has no workload" in capsys.readouterr().err
+
+
 def test_bundled_workloads_join_by_name_and_the_studys_own_hide_them():
     assert list(chosen(workloads=["auto", "nbody"])) == ["conv2d", "saxpy", "nbody"]
     every = chosen(workloads="bundled")

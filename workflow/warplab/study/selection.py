@@ -66,6 +66,8 @@ def read_workloads(config: StudyConfig) -> dict[str, WorkloadFile]:
             paths += [known[name] for name in _bundled_workloads()]
         else:
             raise BadInput(f"{CONFIG_FILE}: workloads: there is no '{entry}'{suggestion(entry, known)}")
+    if not paths and config.experiments != ["micro"]:
+        print(f"note: {WORKLOAD_FOLDER} has no workload; `workloads: bundled` takes warplab's own", file=sys.stderr)
     workloads: dict[str, WorkloadFile] = {}
     for file in map(WorkloadFile, paths):
         first = workloads.setdefault(file.name, file)
