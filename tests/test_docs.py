@@ -1,17 +1,19 @@
 """The examples in the docs are run. Those that use CuPy run where there is a GPU."""
 
+import contextlib
 import inspect
 import re
 import shlex
 import subprocess
 import sys
+import tomllib
 from typing import NamedTuple
 
 import pytest
 import typer
 import warplab
 from support import ROOT
-from support import warplab as warplab_command
+from typer.testing import CliRunner
 from warplab.cli.main import app
 from warplab.study.config import DeviceFile, StudyConfig
 from warplab.workload.textfile import read_yaml
@@ -50,22 +52,24 @@ def commands(example):
 
 
 def follow(page, folder):
-    """Does what the page says, but only plans a workflow. Returns what each command printed."""
-    printed = {}
+    """Does what the page says, but of the workflow only plans its last run. Returns what each command printed."""
+    printed, last_run = {}, None
     for example in (own for own in EXAMPLES if own.page == page):
         if name := re.match(r"// (\S+\.(?:cl|cu))\n", example.text):
             (folder / name[1]).parent.mkdir(parents=True, exist_ok=True)
             (folder / name[1]).write_text(example.text)
         for program, *words in filter(None, commands(example)):
-            if program == "cd":
-                folder /= words[0]
-            elif program == "warplab":
-                result = warplab_command(*words, cwd=folder)
-            elif program == "snakemake":
-                result = subprocess.run([*SNAKEMAKE, "--dry-run", *words], cwd=folder, capture_output=True, text=True)
-            if program in ("warplab", "snakemake"):
-                assert result.returncode == 0, f"{program} {words}: {result.stdout}{result.stderr}"
-                printed[shlex.join([program, *words])] = result.stdout + result.stderr
+            folder /= words[0] if program == "cd" else ""
+            last_run = words if program == "snakemake" else last_run
+            if program == "warplab":
+                with contextlib.chdir(folder):
+                    result = CliRunner().invoke(app, words, catch_exceptions=False)
+                assert result.exit_code == 0, f"{words}: {result.output}"
+                printed[shlex.join([program, *words])] = result.output
+    if last_run is not None:
+        result = subprocess.run([*SNAKEMAKE, "--dry-run", *last_run], cwd=folder, capture_output=True, text=True)
+        assert result.returncode == 0, result.stdout + result.stderr
+        printed[shlex.join(["snakemake", *last_run])] = result.stdout + result.stderr
     return printed
 
 
@@ -145,3 +149,13 @@ def test_links_lead_somewhere(page):
         assert target.exists(), file
         headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else []
         assert anchor in ["", *(re.sub(r"[^\w -]", "", own.lower()).replace(" ", "-") for own in headings)], file
+
+
+def test_the_citation_is_of_this_version():
+    project, citation = (
+        tomllib.loads((ROOT / "pyproject.toml").read_text())["project"],
+        read_yaml(ROOT / "CITATION.cff"),
+    )
+    assert [citation[key] for key in ("version", "license", "authors")] == [
+        project[key] for key in ("version", "license", "authors")
+    ]

@@ -1,16 +1,20 @@
 """A drafted workload runs. The PTX machine faults on any access outside a buffer, and so checks the guessed sizes."""
 
+import math
 import re
 
 import numpy as np
 import pytest
 import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from ptx_machine import PtxMachine
 from support import ROOT, CudaCompilerOnly, launch_once, load, warplab
 from warplab.backends.discovery import open_device
 from warplab.drafts.from_source import outline
 from warplab.drafts.workload import draft_workload
 from warplab.errors import BadInput, DeviceFault
+from warplab.workload.expressions import evaluate
 from warplab.workload.file import LANGUAGE_OF_SUFFIX, WorkloadFile
 from warplab.workload.model import Source
 
@@ -65,6 +69,27 @@ def test_each_array_gets_the_length_that_its_indices_need_and_no_more(tmp_path):
     path.write_text(path.read_text().replace("2 * n", "2 * n - 8"))
     with pytest.raises(DeviceFault):
         launched(PtxMachine(), path)
+
+
+@settings(max_examples=25)
+@given(
+    st.lists(
+        st.tuples(st.integers(1, 9), st.lists(st.sampled_from(["i", "j", "width", "radius"]), max_size=2)),
+        min_size=1,
+        max_size=4,
+    )
+)
+def test_a_length_covers_any_polynomial_index_also_when_n_grows(tmp_path, terms):
+    index = " + ".join(" * ".join([str(factor), *names]) for factor, names in terms)
+    code = f"""kernel void k(global float *x, int width, int radius) {{
+        int i = get_global_id(0);
+        for (int j = 0; j <= radius; j++) x[{index}] = 1;
+    }}"""
+    keys = drafted(tmp_path, "k.cl", code)[1]
+    for n in (keys["params"]["n"], 2**20):
+        values = {"i": max(n, 256) - 1, "j": 3, "width": n, "radius": 3}
+        last = sum(factor * math.prod(values[name] for name in names) for factor, names in terms)
+        assert last < evaluate(keys["args"][0]["shape"][0], {"n": n}) <= 2 * last + n
 
 
 def test_cuda_with_templates_namespaces_macros_constants_structs_and_shared_memory(tmp_path):
@@ -130,6 +155,11 @@ def test_opencl_with_a_required_block_local_memory_vectors_structs_and_images(in
     assert (keys["global"], keys["block"]) == (["n", "n"], [8, 4])
     before, after = launched(open_device(info), path)
     np.testing.assert_allclose(after["out"], before["in"][:, 2] + before["packed"][7::8], rtol=1e-6)
+
+
+def test_unnamed_parameters_and_an_attribute_after_them(tmp_path):
+    keys = drafted(tmp_path, "k.cl", "kernel void k(int, int) __attribute__((reqd_work_group_size(4, 1, 1))) {}")[1]
+    assert (keys["block"], [arg["name"] for arg in keys["args"]]) == ([4], ["arg0", "arg1"])
 
 
 @pytest.mark.parametrize(

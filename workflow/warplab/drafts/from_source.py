@@ -26,6 +26,7 @@ _OPENCL_MACROS = {"__OPENCL_VERSION__": "120", "__OPENCL_C_VERSION__": "120", "c
 _MISSING_MACRO = re.compile(r"""(undeclared identifier|unknown type name|identifier) ['"]([A-Z][A-Z\d_]*)['"]""")
 _TYPE_NAME = re.compile(r"T$|.*(TYPE|REAL|FLOAT|_T$)")
 _CUDA_KERNEL = re.compile(r"__global__ [^;{]*?(\w+) \([^()]*\) \{")
+_LATE_ATTRIBUTE = re.compile(r"\b(\w+ \([^()]*\)) (__attribute__ [^{;]*\))(?= \{)")
 _MAX_GUESSED_MACROS = 16
 _SMALL_NUMBER, _BLOCK_THREADS = "16", "256"
 
@@ -88,7 +89,8 @@ def _opencl(source: Source) -> Outline:
 
     code = read_text(source.path)
     tokens = preprocess(Kernel(code, "", source), macros)
-    text = Text({source.path: " ".join(token.text for token in tokens if not token.is_pragma)})
+    spelled = " ".join(token.text for token in tokens if not token.is_pragma)
+    text = Text({source.path: _LATE_ATTRIBUTE.sub(r"\2 \1", spelled)})
     kernels = {own.name: own for own in _kernels_in(text, "kernel", "__kernel")}
     name, others = _choose(source, list(kernels))
     source, own, words = replace(source, kernel=name), kernels[name], text.words
@@ -104,7 +106,8 @@ def _opencl(source: Source) -> Outline:
     foreign = {index for other in others for index in range(kernels[other].open_brace, kernels[other].close_brace)}
     reached = " ".join(word for index, word in enumerate(words) if index not in foreign)
     axes = max(map(int, re.findall(r"get_(?:global|local|group)_id \( ([012])", reached)), default=0) + 1
-    parameters = dict(zip(editor.parameter_names(), editor.parameters(), strict=True))
+    names = [name or f"arg{index}" for index, name in enumerate(editor.parameter_names())]
+    parameters = dict(zip(names, editor.parameters(), strict=True))
     body = words[own.open_brace : own.close_brace + 1]
     return Outline(source, parameters, axes, others, required, words=body, numbers=numbers)
 
@@ -113,9 +116,7 @@ def _cuda(source: Source) -> Outline:
     try:
         from warplab.backends.cuda_compiler import compile_source
     except ImportError:
-        raise BadInput(
-            f"{source.path}: reading CUDA needs the CUDA packages; docs/setup.md tells how to add them"
-        ) from None
+        raise BadInput(f"{source.path}: reading CUDA needs a CUDA extra, or `./reproduce setup --cuda 13`") from None
 
     files = {path: read_text(path) for path in with_includes(source)}
     text = Text(files)
