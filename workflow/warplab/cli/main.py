@@ -1,5 +1,6 @@
 """The `warplab` command."""
 
+import io
 import json
 import signal
 import sys
@@ -36,6 +37,9 @@ app.command()(infer)
 def main() -> None:
     # By an exception, so that temporary files go too: those of a trace can take gigabytes.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.encoding != "utf-8":
+        # A result must not be lost to an accent that the locale lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except WarplabError as error:
