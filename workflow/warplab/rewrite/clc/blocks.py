@@ -47,6 +47,7 @@ class BlockFinder:
             self._visit(body, None, repeats=has_goto or function is not program.entry)
             self._flow.enter(Point(EXIT))
         self.blocks = [self._block(index, span) for index, span in enumerate(self._spans)]
+        self.first_tokens = [span.first_token for span in self._spans]
 
     def _block(self, index: int, span: _Span) -> BasicBlock:
         described = (index, span.function.name, self._location(span.first_token), span.repeats, tuple(span.lines))
