@@ -13,6 +13,7 @@ settings.load_profile("seeded")
 # No test asserts a speed, so tests need not wait for each other, or for a study on the same machine.
 _LOCKS = tempfile.TemporaryDirectory(prefix="warplab-test-locks-")
 os.environ["WARPLAB_LOCK_DIR"] = _LOCKS.name
+os.environ["WARPLAB_CACHE_DIR"] = f"{_LOCKS.name}/cache"
 
 _TARGETS = {"cpu": ("opencl", "CPU"), "gpu-cuda": ("cuda", "GPU"), "gpu-opencl": ("opencl", "GPU")}
 

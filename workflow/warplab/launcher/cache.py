@@ -8,16 +8,11 @@ from pathlib import Path
 
 from warplab.errors import BadInput
 from warplab.launcher.messages import Variant
-from warplab.results.files import writing
+from warplab.results.files import cache_folder, writing
 
 MAX_BYTES = 256 << 20
 # The folder may hold files of others, which are left alone.
 _ENTRIES = "[0-9a-f]" * 64 + ".variant"
-
-
-def cache_folder() -> Path:
-    shared = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "warplab")
-    return Path(os.environ.get("WARPLAB_CACHE_DIR") or shared).expanduser()
 
 
 def _entries() -> list[Path]:

@@ -14,6 +14,11 @@ from warplab.workload.dtypes import fields_of, is_bfloat16
 from warplab.workload.model import Array
 
 
+def cache_folder() -> Path:
+    shared = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "warplab")
+    return Path(os.environ.get("WARPLAB_CACHE_DIR") or shared).expanduser()
+
+
 @contextmanager
 def writing(path: Path) -> Iterator[BinaryIO]:
     """Nothing is visible until the block ends without an error."""
