@@ -24,8 +24,8 @@ _SHORTEST_CYCLE_NS = 0.15
 _OPTIONAL_TYPES = ("half2", "double")
 
 
-def measure(rig: Rig) -> None:
-    rows = read_operations(rig.folder)
+def measure(rig: Rig, *only: str) -> None:
+    rows = [row for row in read_operations(rig.folder) if not only or row[1].name in only]
     rig.open_for_building()
     with ThreadPoolExecutor() as pool:
         builds = [pool.submit(_build, rig, operation) for _, operation in rows]
