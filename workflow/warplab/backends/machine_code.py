@@ -7,6 +7,8 @@ import numpy as np
 
 # The start of the record in `.nv.info` that gives a function's registers: its format, its attribute and its size.
 _REGISTER_COUNT = b"\x04\x2f\x08\x00"
+# And of the one that gives the size of its stack frame.
+_FRAME_SIZE = b"\x04\x11\x08\x00"
 # Since Volta an instruction has 128 bits, of which the first 12 are its opcode.
 _NOP = 0x918
 _SYMBOL_BYTES = 24
@@ -19,6 +21,8 @@ class CodeSize(NamedTuple):
     # In the code, not executed; without the padding.
     instructions: int
     static_shared_bytes: int = 0
+    # Of each thread: private arrays that are not in registers, and spills.
+    stack_bytes: int = 0
 
 
 def code_size(cubin: bytes, kernel: str) -> CodeSize | None:
@@ -29,11 +33,12 @@ def code_size(cubin: bytes, kernel: str) -> CodeSize | None:
     names = [_string(sections[".strtab"], at) for (at,) in struct.iter_unpack(f"<I{_SYMBOL_BYTES - 4}x", symbols)]
     if not code or len(code) % 16 or kernel not in names:
         return None
-    record = sections.get(".nv.info", b"").partition(_REGISTER_COUNT + struct.pack("<I", names.index(kernel)))[2]
+    info, symbol = sections.get(".nv.info", b""), struct.pack("<I", names.index(kernel))
+    record, frame = (info.partition(start + symbol)[2] for start in (_REGISTER_COUNT, _FRAME_SIZE))
     opcodes = np.frombuffer(code, "<u8")[::2] & 0xFFF
     shared_bytes = max(len(places.get(f".nv.shared.{kernel}", ())) - _RESERVED_BYTES * (_RESERVED_SECTION in places), 0)
-    registers = int.from_bytes(record[:4], "little")
-    return CodeSize(registers, int((opcodes != _NOP).sum()), shared_bytes) if record else None
+    registers, stack_bytes = (int.from_bytes(own[:4], "little") for own in (record, frame))
+    return CodeSize(registers, int((opcodes != _NOP).sum()), shared_bytes, stack_bytes) if record else None
 
 
 def _sections(elf: bytes) -> dict[str, range]:

@@ -2,6 +2,8 @@
 
 The table has rows, so that blocks do not queue at the same words. A row has the totals of each site, then the bins of
 each pointer. After the rows, each pointer has a few words that say where its array is.
+
+In PTX, the marks of a footprint may take the place of the bins. They come before the table.
 """
 
 from collections.abc import Iterator, Mapping
@@ -11,6 +13,7 @@ import numpy as np
 
 from warplab.backends.base import Launch
 from warplab.errors import Unsupported
+from warplab.instrument.accesses.footprint import FIRST_TOUCHES, Footprint
 from warplab.instrument.filters import Filters
 from warplab.instrument.probes import chosen_probe, probed_kernel
 from warplab.rewrite.base import Access, Editor
@@ -19,7 +22,8 @@ from warplab.workload.model import Array, Pointer
 _ROWS = 64
 _BINS = 32
 _TOTALS = ("accesses", "requests", "sectors", "bank_conflicts")
-# Where the pointer points, which the kernel fills in; its offset into its array; the array's size; log2 of a bin's.
+# Where the pointer points, which the kernel fills in; its offset into its array; the array's size; log2 of a bin's,
+# or where the array starts in the footprint.
 _POINTER_WORDS = 4
 
 
@@ -28,7 +32,7 @@ def bin_bytes(array_bytes: int) -> int:
 
 
 class AccessSums:
-    def __init__(self, editor: Editor, launch: Launch, filters: Filters) -> None:
+    def __init__(self, editor: Editor, launch: Launch, filters: Filters, footprint: Footprint | None = None) -> None:
         if editor.ptx_target and editor.ptx_target < 70:
             raise Unsupported("comparing the addresses of a warp needs compute capability 7.0")
         kept = [access for access in editor.accesses() if filters.keeps_line(access.location)]
@@ -37,20 +41,23 @@ class AccessSums:
         self.unprobed = [access for access in kept if not access.nbytes]
         self._sites = [access for access in kept if access.nbytes]
         self._pointers = list(self.pointers(launch))
-        self._heat_column = len(self._sites) * len(_TOTALS)
+        self._footprint, self._marks_bytes = footprint, footprint.marks_bytes if footprint else 0
+        self._names = _TOTALS + FIRST_TOUCHES * bool(footprint)
+        self._heat_column = len(self._sites) * len(self._names)
         self._columns = self._heat_column + max(len(self._pointers), 1) * _BINS
-        self.cleared_bytes = 8 * _ROWS * self._columns
+        self.cleared_bytes = self._marks_bytes + 8 * _ROWS * self._columns
         probe = chosen_probe(
             Path(__file__).parent / ("sums.ptx.jinja" if editor.language == "ptx" else "sums.cl.jinja"),
             launch,
             filters.chosen(launch.geometry),
-            site_columns={access.index: place * len(_TOTALS) for place, access in enumerate(self._sites)},
+            site_columns={access.index: place * len(self._names) for place, access in enumerate(self._sites)},
             pointers=[editor.parameter_names()[index] for index in self._pointers],
             heat_column=self._heat_column,
             rows=_ROWS,
             columns=self._columns,
             bins=_BINS,
             pointer_words=_POINTER_WORDS,
+            marks_bytes=self._marks_bytes,
         )
         self.kernel = probed_kernel(editor, probe, launch.geometry)
 
@@ -65,17 +72,20 @@ class AccessSums:
             (0, own.offset_bytes, array_bytes[own.name], bin_bytes(array_bytes[own.name]).bit_length() - 1)
             for own in self.pointers(launch).values()
         ]
+        if self._footprint:
+            places = [(0, *self._footprint.place(own)) for own in self.pointers(launch).values()]
         return Array.of(
-            np.concatenate([np.zeros(_ROWS * self._columns, np.uint64), np.array(places, np.uint64).ravel()])
+            np.concatenate([np.zeros(self.cleared_bytes // 8, np.uint64), np.array(places, np.uint64).ravel()])
         )
 
     def _totals(self, table: np.ndarray) -> np.ndarray:
-        return table[: _ROWS * self._columns].reshape(_ROWS, -1).sum(axis=0, dtype=np.uint64)
+        rows = table[self._marks_bytes // 8 : self.cleared_bytes // 8]
+        return rows.reshape(_ROWS, -1).sum(axis=0, dtype=np.uint64)
 
     def by_site(self, table: np.ndarray) -> Iterator[tuple[Access, dict[str, int]]]:
-        totals = self._totals(table)[: self._heat_column].reshape(-1, len(_TOTALS)).tolist()
+        totals = self._totals(table)[: self._heat_column].reshape(-1, len(self._names)).tolist()
         for access, own in zip(self._sites, totals, strict=True):
-            yield access, dict(zip(_TOTALS, own, strict=True))
+            yield access, dict(zip(self._names, own, strict=True))
 
     def heat(self, table: np.ndarray) -> np.ndarray:
         """For each pointer, how many accesses began in each bin of its array. The first pointer to an array has all."""

@@ -29,11 +29,11 @@ def block_costs(program: Program) -> list[Counter[str]]:
         for position, statement in enumerate(function.body or []):
             index = starts.get(position, index)
             if isinstance(statement, Instruction) and index is not None:
-                costs[index].update(_cost(statement))
+                costs[index].update(instruction_cost(statement))
     return costs
 
 
-def _cost(instruction: Instruction) -> dict[str, float]:
+def instruction_cost(instruction: Instruction) -> dict[str, float]:
     operation, words = instruction.operation, set(instruction.opcode.split("."))
     type_class, bits = type_bits(instruction.opcode) or ("b", 32)
     halves = 2 if bits == 64 and type_class != "f" else 1

@@ -1,0 +1,1 @@
+"""Counts what a kernel does: its operations, its accesses, and how its warps make them."""
