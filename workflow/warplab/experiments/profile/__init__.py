@@ -1,0 +1,1 @@
+"""Where a kernel's time goes, from counting on the device itself."""
