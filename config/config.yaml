@@ -3,7 +3,7 @@
 # auto, or a list of cuda:N, opencl:N, opencl:gpu, opencl:cpu and names of files in config/devices/
 devices: auto
 
-experiments: [run, micro, specialize, fuse, trace, check]
+experiments: [run, micro, specialize, fuse, trace, profile, check]
 
 # auto (those of the preset), all, or a list of folder names in kernels/workloads/ and paths of workload files
 workloads: auto

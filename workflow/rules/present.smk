@@ -59,6 +59,24 @@ rule sweep_figure:
         "{params.run:q} sweep {wildcards.experiment} results/{wildcards.folder:q} 2> {log:q}"
 
 
+rule profile_pages:
+    input:
+        lambda wildcards: study.raw_files(wildcards.folder, "profile"),
+    output:
+        directory("results/{folder}/profiles"),
+    log:
+        "results/{folder}/logs/profile_pages.log",
+    params:
+        run=JOB,
+        code=study.figures_code,
+    conda:
+        "../../environment.yml"
+    message:
+        "Writing a page for each profile of {wildcards.folder}"
+    shell:
+        "{params.run:q} pages {output:q} {input:q} 2> {log:q}"
+
+
 rule apis:
     """CUDA beside OpenCL, on one GPU."""
     input:

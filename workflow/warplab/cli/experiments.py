@@ -113,6 +113,7 @@ def run_command(
     config: StudyConfig,
     assignments: Sequence[str],
     export: Path | None = None,
+    html: Path | None = None,
     **options: Any,
 ) -> list[Record]:
     """`options` replace fields of the task."""
@@ -128,6 +129,7 @@ def run_command(
     _check_outputs(
         {"--save": save, "--parquet": task.trace.parquet, "--perfetto": task.trace.perfetto}, inputs, len(tasks)
     )
+    _check_outputs({"--html": html}, inputs, len(tasks))
     if export:
         _check_export_folder(export, save, len(tasks))
     name, info, records, failures = " + ".join(file.name for file in files), device.info, [], []

@@ -33,6 +33,15 @@ def figures(experiment: str, folder: str) -> None:
     render_figures(experiment, Path(folder))
 
 
+def pages(folder: str, *raw_files: str) -> None:
+    from warplab.figures.profile_page import write_page
+    from warplab.results.records import read_record
+
+    recorded = Path(folder).parents[1].name == "recorded"
+    for file in map(Path, raw_files):
+        write_page(Path(folder, f"{file.stem}.html"), read_record(file), recorded)
+
+
 def sweep(experiment: str, folder: str) -> None:
     from warplab.figures.render import render_sweep
 
@@ -72,7 +81,7 @@ def verdict(summary_file: str) -> None:
 
 if __name__ == "__main__":
     try:
-        {job.__name__: job for job in (measure, tables, figures, sweep, apis, summary, verdict)}[sys.argv[1]](
+        {job.__name__: job for job in (measure, tables, figures, pages, sweep, apis, summary, verdict)}[sys.argv[1]](
             *sys.argv[2:]
         )
     except WarplabError as error:

@@ -12,6 +12,7 @@ from warplab.cli.devices import devices
 from warplab.cli.drafts import init, new
 from warplab.cli.experiments import fuse, single_workload_command, trace
 from warplab.cli.infer import infer
+from warplab.cli.profile import profile
 from warplab.errors import WarplabError
 
 app = typer.Typer(
@@ -30,6 +31,7 @@ app.command("specialize", help="Compile a kernel for the scalars and geometry of
 )
 app.command()(fuse)
 app.command()(trace)
+app.command()(profile)
 app.command()(check)
 app.command()(infer)
 

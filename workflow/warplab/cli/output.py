@@ -11,6 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from warplab.cli.check_output import check_lists, print_check
+from warplab.cli.profile_output import print_profile, profile_lists
 from warplab.cli.trace_output import trace_sections
 from warplab.measure.statistics import geometric_mean
 from warplab.results.records import FORMAT_VERSION, Record, Row
@@ -41,9 +42,9 @@ def print_json(records: Sequence[Record]) -> None:
     status = next((point["status"] for point in points if point["status"] != "ok"), "ok")
     result = {"format_version": FORMAT_VERSION, "workload": records[0].workload, "status": status}
     result |= {key: geometric_mean([p[key] for p in measured]) for key in ("speedup", "slowdown") if key in measured[0]}
-    if "findings" in measured[0]:
+    if records[0].experiment == "check":
         result["findings"] = [finding for point in measured for finding in point["findings"]]
-    if "lines" in measured[0]:
+    if records[0].experiment == "trace":
         counts: Counter[tuple[str, int]] = Counter()
         for line in (line for point in measured for line in point["lines"]):
             counts[line["file"], line["line"]] += line["count"]
@@ -64,6 +65,8 @@ def _as_json(record: Record) -> dict[str, Any]:
         result |= {name.removeprefix("trace_"): record.tables[name] for name in others}
     if record.experiment == "check":
         result |= check_lists(record)
+    if record.experiment == "profile":
+        result |= profile_lists(record)
     if "specialize_notes" in record.tables:
         result["notes"] = record.tables["specialize_notes"]
     if "fuse_export" in record.tables:
@@ -77,7 +80,7 @@ def print_text(records: Sequence[Record]) -> None:
     for record in records:
         if record.sweep:
             print(f"\n{record.label}")
-        (print_check if record.experiment == "check" else _print_record)(record)
+        {"check": print_check, "profile": print_profile}.get(record.experiment, _print_record)(record)
     if records[0].experiment != "check":
         print("Brackets hold 95% intervals.")
 

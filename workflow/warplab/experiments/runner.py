@@ -35,6 +35,7 @@ MEASUREMENTS = {
     "fuse_alone": Measurement("fuse", "fuse.alone"),
     "fuse_ratios": Measurement("fuse", "fuse.experiment"),
     "trace": Measurement("trace", "trace.experiment"),
+    "profile": Measurement("profile", "profile.experiment"),
     "check": Measurement("check", "check.experiment"),
     "check_faults": Measurement("check", "check.faults"),
 }
@@ -43,11 +44,13 @@ _SHARED_CODE = (
     "backends",
     "measure",
     "rewrite",
+    "experiments/device_model.py",
     *(f"experiments/{module}.py" for module in ("task", "prepare", "baseline", "contest", "sequences", "ptx_ahead")),
 )
 # By experiment, or by table.
 _FURTHER_CODE = {"trace": ("instrument",), "micro": ("inference",), "specialize_program": ("launcher", "recording")}
 _FURTHER_CODE |= {"fuse": ("instrument", "experiments/specialize"), "check": ("instrument",)}
+_FURTHER_CODE |= {"profile": ("instrument",)}
 
 
 def measuring_code_hash(table: str) -> str:

@@ -11,6 +11,7 @@ FIGURES = {
     "specialize": ("specialize", *_SPECIALIZE_VIEWS, "specialize_program"),
     "fuse": ("fuse", "fuse_strategies", "fuse_search", "fuse_ratios", "fuse_resources"),
     "trace": ("trace", "trace_modes", "trace_occupancy", "trace_heat"),
+    "profile": ("profile_roofline",),
     "check": ("check_costs",),
 }
 _OTHER_TABLES: dict[str, tuple[str, ...]] = {
@@ -21,6 +22,7 @@ _OTHER_TABLES: dict[str, tuple[str, ...]] = {
     "fuse_search": ("fuse_search", "fuse"),
     "fuse_ratios": ("fuse_ratios", "fuse"),
     "fuse_resources": ("fuse", "fuse_parts"),
+    "profile_roofline": ("profile_kernels", "profile_ceilings"),
     **dict.fromkeys(_MICRO_CURVES, ("micro_curves",)),
     **dict.fromkeys(_SPECIALIZE_VIEWS, ("specialize",)),
 }

@@ -27,6 +27,7 @@ _WITHOUT_STATUS = {"fuse_search", "trace_occupancy", "trace_heat"}
 _HEADLINE_TABLES = {
     *(name for names in FIGURES.values() for name in names),
     "fuse_alone",
+    "profile",
     *_OWN_HEADLINES,
 } - _WITHOUT_STATUS
 
@@ -81,6 +82,8 @@ def headline(name: str, table: pd.DataFrame) -> str:
     share = f"{rows['workload'].nunique()} of {table['workload'].nunique()}"
     if name in ("fuse_alone", "fuse_ratios"):
         return f"{share} measured"
+    if name == "profile":
+        return f"{share} bound by " + ", ".join(f"{bound} ({n})" for bound, n in rows["bound"].value_counts().items())
     if name == "run":
         matched = rows.loc[rows["reference"] == "matched", "workload"].nunique()
         return f"{share} ran, {matched} matched a reference; against itself {_span(rows['self_ratio'], 3)}"

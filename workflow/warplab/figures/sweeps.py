@@ -15,6 +15,7 @@ _MAX_TICKS = 6
 # Values that span this factor get a logarithmic axis.
 _LOG_SPAN = 8
 _MEASURES = {"run": ("time_us", "time (us)"), "trace": ("slowdown", "slowdown")}
+_MEASURES["profile"] = _MEASURES["run"]
 
 
 def sweep_figure(experiment: str, table: pd.DataFrame) -> Figure:

@@ -41,6 +41,11 @@ _FUSED = {
 _TRACED = {"mode": _TEXT, "kernel": _TEXT}
 _TRACED_BLOCK = {**_TRACED, "function": _TEXT, "label": _TEXT, "block": _INTEGER, "file": _TEXT, "line": _INTEGER}
 _PARTY = {"file": _TEXT, "line": _INTEGER, "access": _TEXT, "block": _TEXT, "thread": _TEXT}
+_WORK = {
+    **{f"{kind}_ops": _INTEGER for kind in ("fp16", "fp32", "fp64", "integer", "special", "tensor")},
+    **dict.fromkeys(("requested_bytes", "shared_requested_bytes", "bank_conflicts"), _INTEGER),
+    **dict.fromkeys(("active_lanes", "sectors_per_request"), _NUMBER),
+}
 
 _COLUMNS: dict[str, dict[str, Schema]] = {
     "run": {"run": {"reference": _TEXT, **_estimate("self_ratio"), **_TIMED}, "run_kernels": _KERNELS},
@@ -213,6 +218,44 @@ _COLUMNS: dict[str, dict[str, Schema]] = {
         },
         "trace_lines": {"build": _TEXT, "file": _TEXT, "line": _INTEGER, "count": _INTEGER, "warps": _INTEGER},
     },
+    "profile": {
+        "profile": {
+            **dict.fromkeys(("kernel", "bound", "counted"), _TEXT),
+            "is_modelled": _FLAG,
+            **dict.fromkeys(("launches", "upload_bytes", "download_bytes"), _INTEGER),
+            **dict.fromkeys(("build_ms", "first_launch_ms", "upload_ms", "download_ms"), _NUMBER),
+            **dict.fromkeys(("enqueue_us", "round_trip_us", "empty_launch_us"), _NUMBER),
+            **_TIMED,
+        },
+        "profile_kernels": {
+            **dict.fromkeys(("kernel", "bound", "verdict"), _TEXT),
+            **dict.fromkeys(("is_modelled", "is_reached"), _FLAG),
+            **_estimate("time_us"),
+            **dict.fromkeys(("launches", "block_threads", "registers", "stack_bytes", "spill_bytes"), _INTEGER),
+            **dict.fromkeys(("shared_bytes", "resident_blocks"), _INTEGER),
+            **dict.fromkeys(("blocks", "waves", "occupancy"), _NUMBER),
+            "occupancy_limit": _TEXT,
+            **_WORK,
+            "footprint_bytes": _INTEGER,
+            **dict.fromkeys(("roof_kind", "roof_memory"), _TEXT),
+            **dict.fromkeys(("intensity", "requested_intensity", "gop_s", "peak_gop_s", "roof_gop_s"), _NUMBER),
+            **dict.fromkeys(("footprint_gb_s", "requested_gb_s", "roof_share"), _NUMBER),
+            **{
+                f"{name}_share": _NUMBER
+                for name in ("bandwidth", "compute", "on_chip", "uncoalesced", "bank_conflicts")
+            },
+            "note": _TEXT,
+        },
+        "profile_lines": {
+            **dict.fromkeys(("kernel", "file"), _TEXT),
+            **dict.fromkeys(("line", "count"), _INTEGER),
+            **_WORK,
+            "excess_sectors": _INTEGER,
+            **dict.fromkeys(("needed_sectors_per_request", "bank_ways"), _NUMBER),
+        },
+        "profile_findings": {**dict.fromkeys(("kernel", "kind", "file"), _TEXT), "line": _INTEGER, "detail": _TEXT},
+        "profile_ceilings": {"ceiling": _TEXT, "value": _NUMBER, "unit": _TEXT, "source": _TEXT},
+    },
     "check": {
         "check": {
             **dict.fromkeys(("mode", "build"), _TEXT),
@@ -251,6 +294,7 @@ EXPERIMENTS = tuple(_COLUMNS)
 STORED_BY_COLUMN = [
     name for name in _COLUMNS["trace"] if name not in ("trace", "trace_kernels", "trace_blocks", "trace_lines")
 ]
+STORED_BY_COLUMN += ["profile_lines", "profile_findings", "profile_ceilings"]
 
 
 def own_columns(experiment: str, table: str) -> Schema:

@@ -13,6 +13,7 @@ from warplab.errors import BadInput
 from warplab.experiments.fuse.model import MICRO_UNITS
 from warplab.experiments.micro.parts import BANDWIDTH, PARTS
 from warplab.experiments.micro.sizes import default_sizes
+from warplab.experiments.profile.units import MICRO_UNITS as CEILING_UNITS
 from warplab.experiments.runner import measuring_code_hash, swept_values
 from warplab.experiments.task import Subject, Task
 from warplab.results.provenance import fingerprints
@@ -32,6 +33,8 @@ POINT_MARK = ","
 # Timed as whole programs too: one that gains much, one that gains some, and the one with the largest buffers to copy.
 _PROGRAM_WORKLOADS = {"paper": ("kmeans", "conv2d", "saxpy"), "quick": ("conv2d",)}
 _QUICKLY_TRACED = "bfs"
+# A CPU's driver takes seconds to compile each counting kernel, so a quick run leaves out these built-in workloads.
+_NOT_QUICKLY_PROFILED = {"conv2d", "histogram", "maxpool", "reduction", "sha256"}
 
 
 def list_jobs(
@@ -56,6 +59,8 @@ def list_jobs(
             jobs[stem + "".join(f"{POINT_MARK}{quote(name, safe='')}={value}" for name, value in values)] = job
             if experiment == "specialize" and group[0] in _PROGRAM_WORKLOADS[task.preset] and not values:
                 jobs[f"{stem}+program"] = _job("specialize_program", files, at_point)
+    if experiment == "profile":
+        return _with_ceilings(jobs, device, task, config)
     jobs |= fault_jobs(task, config.check) if experiment == "check" else {}
     return _with_fusion_inputs(jobs, groups, device, workloads, config) if experiment == "fuse" else jobs
 
@@ -71,6 +76,18 @@ def raw_path(device: str, experiment: str, unit: str) -> Path:
 def _is_stored(raw_file: Path, device: ConfiguredDevice) -> bool:
     """For a job to read, in a run that does not measure it."""
     return raw_file.exists() and not was_measured_elsewhere(raw_file, device.info)
+
+
+def _with_ceilings(
+    jobs: Mapping[str, Job], device: ConfiguredDevice, task: Task, config: StudyConfig
+) -> dict[str, Job]:
+    planned = {job.workload for job in _micro_jobs(device, task)} if "micro" in config.experiments else set()
+    paths = {unit: raw_path(device.label, "micro", unit) for unit in CEILING_UNITS}
+    records = tuple(path for unit, path in paths.items() if unit in planned or _is_stored(path, device))
+    awaited = tuple(path for unit, path in paths.items() if unit in planned)
+    if task.preset == "quick" and config.workloads == ["auto"] and jobs.keys() - _NOT_QUICKLY_PROFILED:
+        jobs = {unit: job for unit, job in jobs.items() if unit not in _NOT_QUICKLY_PROFILED}
+    return {unit: replace(job, task=replace(job.task, records=records), awaited=awaited) for unit, job in jobs.items()}
 
 
 def _with_fusion_inputs(

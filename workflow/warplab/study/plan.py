@@ -104,6 +104,9 @@ class Study:
             files += self.figure_files(f"{RESULTS}/{folder}", experiment)
             if any(map(is_sweep_point, raw)):
                 files += self.sweep_files(f"{RESULTS}/{folder}", experiment)
+            # Those of a recorded run are written only when asked for by name.
+            if experiment == "profile" and not folder.startswith(f"{RECORDED}/"):
+                files.append(f"{RESULTS}/{folder}/profiles")
         return files
 
     def summary(self) -> str:
