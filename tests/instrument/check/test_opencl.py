@@ -54,6 +54,21 @@ def test_barriers_that_all_or_none_reach_are_not_reported_and_change_nothing(che
     assert checked.outputs["out"].tolist() == [value for group in range(3) for value in _barriers_by_hand(group)]
 
 
+def test_a_kernel_may_take_all_local_memory(check, info, tmp_path):
+    code = """__kernel void k(__global int *out) {
+        __local int tile[SIZE];
+        const int t = get_local_id(0);
+        tile[SIZE - 1 - t] = t;
+        for (int i = 0; i < out[64]; i++) barrier(CLK_LOCAL_MEM_FENCE);
+        out[t] = tile[SIZE - 64 + t];
+        if (t < 40) barrier(CLK_LOCAL_MEM_FENCE);  // fault: barrier_divergence
+    }"""
+    defines, args = {"SIZE": min(info.local_bytes, 48 << 10) // 4}, [array("out", "int32", 65, fill=2)]
+    checked = check(tmp_path, code, block=[64], defines=defines, args=args)
+    assert checked.found == marked(code)
+    assert checked.outputs["out"][:64].tolist() == list(range(64))[::-1]
+
+
 def _barriers_by_hand(group):
     def neighbour(values):
         return values[t ^ 1] + 2 * (1 - values[t ^ 1] % 2)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from warplab.backends.base import Device, Kernel
+from warplab.backends.base import Device, DeviceInfo, Kernel
 from warplab.backends.templates import render
 from warplab.errors import BuildError, Refusal
 from warplab.instrument.check.layout import Layout
@@ -19,6 +19,8 @@ from warplab.rewrite.clc.program import Program
 _SUPPORT = Path(__file__).parent / "support.cl.jinja"
 # Each term of a long sum is one level of its tree, and takes a few frames.
 _MAX_FRAMES = 20_000
+# Of local memory beside each variable: enough for its alignment and the ballots.
+_SPARE_BYTES = 64
 _BLOCK_REGISTERS = 65536
 # Up to this size, each thread can have as many registers as there are names for.
 _ROOMY_BLOCK_THREADS = 256
@@ -29,7 +31,7 @@ def instrument(kernel: Kernel, device: Device, request: Request) -> Kernel:
     try:
         program = Program(kernel, device.info.runs_ptx, device.predefined_macros)
         with _deep_recursion():
-            checked = _rewrite(program, request, device.info.runs_ptx)
+            checked = _rewrite(program, request, device.info)
         device.build(checked)
     except (BuildError, Refusal, RecursionError) as error:
         # If the user's own code is at fault, its compiler says so best.
@@ -59,7 +61,8 @@ def _deep_recursion() -> Iterator[None]:
         sys.setrecursionlimit(limit)
 
 
-def _rewrite(program: Program, request: Request, is_nvidia: bool) -> Kernel:
+def _rewrite(program: Program, request: Request, info: DeviceInfo) -> Kernel:
+    is_nvidia = info.runs_ptx
     survey = Survey(program, request, is_nvidia)
     for function in program.definitions:
         write_body(survey, function)
@@ -67,6 +70,8 @@ def _rewrite(program: Program, request: Request, is_nvidia: bool) -> Kernel:
         extend_helper(survey, helper)
     align_variables(survey)
     program.append_parameter(program.entry, "__global ulong *warplab_control, __global ulong *warplab_shadow")
+    votes = survey.is_in_lockstep(program.entry.name)
+    local_bytes = sum(region.nbytes + _SPARE_BYTES for region in request.catalog.regions if region.space == "shared")
     support = render(
         _SUPPORT,
         is_nvidia=is_nvidia,
@@ -75,7 +80,8 @@ def _rewrite(program: Program, request: Request, is_nvidia: bool) -> Kernel:
         checks=request.checks,
         untouched=sorted(request.untouched),
         loses_origins=survey.loses_origins,
-        votes=survey.is_in_lockstep(program.entry.name),
+        votes=votes,
+        has_ballots=votes and (local_bytes <= info.local_bytes or not is_nvidia),
     )
     program.preamble += [Layout(request).runtime(), support]
     checked = program.finish()
