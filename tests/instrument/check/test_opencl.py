@@ -121,7 +121,7 @@ def test_races_are_decided_by_the_bytes_touched_and_the_flags_of_barriers(check,
     assert check(tmp_path, code, block=[2], args=args).found == marked(code)
 
 
-def test_races_alone_are_found_beside_accesses_that_need_no_shadow(check, tmp_path):
+def test_a_race_across_the_turns_of_a_loop_is_found_beside_phases_that_only_read(check, tmp_path):
     code = """int other(__local int *tile) { return tile[1 - get_local_id(0)]; }  // fault: race
     __kernel void k(__global int *out) {
         __local int safe[2], late[2], counts[1];

@@ -1,19 +1,12 @@
 """Random control flow around barriers, against an interpreter that runs each work-item by itself."""
 
-from itertools import combinations, count
-from pathlib import Path
+from itertools import count
 
 import pytest
 from checking_opencl import checker_on
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import array
-from warplab.backends.base import Kernel
-from warplab.instrument.check.model import Checks
-from warplab.instrument.check.opencl.phases import PhaseFinder
-from warplab.rewrite.clc.program import Program
-from warplab.rewrite.clc.tree import TreeBuilder
-from warplab.workload.model import Source as SourceFile
 
 THREADS, SEEDS = 4, 12
 # Most depend on the launch's seed alone, so that many runs are correct and some are not.
@@ -28,7 +21,7 @@ conditions = st.sampled_from(list(CONDITIONS))
 
 
 def statements(depth, jumps, may_call):
-    simple = st.sampled_from([("stir",), ("barrier",), ("barrier",), ("load",), ("store",), *[("call",)] * may_call])
+    simple = st.sampled_from([("stir",), ("barrier",), *[("call",)] * may_call])
     options = [simple, simple, st.tuples(st.just("jump"), conditions, st.sampled_from(jumps))]
     if depth:
         inner, in_loop = (blocks(depth - 1, own, may_call) for own in (jumps, [*jumps, "break", "continue"]))
@@ -70,9 +63,7 @@ class Source:
         first, *others = {
             "stir": [f"state = state * 5 + t + {line};"],
             "barrier": ["barrier(CLK_LOCAL_MEM_FENCE);"],
-            "load": ["{ volatile int loaded = tile[(t + 1) % 4]; }"],
-            "store": ["tile[t] = t;"],
-            "call": ["state += inner(t, seed, state, tile);"],
+            "call": ["state += inner(t, seed, state);"],
             "jump": [f"if ({condition}) {jump};"],
             "if": [f"if ({condition}) {{", "} else {", "}"],
             "for": [f"for (int {i} = 0; {i} < 1 + !!({condition}); {i}++) {{", "}"],
@@ -90,14 +81,10 @@ class Source:
 
 
 class WorkItem:
-    """`barriers` gets the line of each that it reaches, under the calls and turns of loops that lead there.
-
-    `accesses` gets the line of each, and how many barriers came before it.
-    """
+    """`barriers` gets the line of each that it reaches, under the calls and turns of loops that lead there."""
 
     def __init__(self, t, seed, inner):
         self.t, self.seed, self.inner, self.state, self.barriers = t, seed, inner, t, set()
-        self.accesses = set()
 
     def call(self, block, path):
         try:
@@ -116,8 +103,6 @@ class WorkItem:
                 self.state = (self.state * 5 + self.t + line) % 2**32
             elif kind == "barrier":
                 self.barriers.add((*path, line))
-            elif kind in ("load", "store"):
-                self.accesses.add((line, len(self.barriers)))
             elif kind == "call":
                 before = self.state
                 self.state = (before + self.call(self.inner, (*path, line))) % 2**32
@@ -148,54 +133,22 @@ def check(info):
     return checker_on(info)
 
 
-def written(inner, outer):
-    """The kernel, and its groups of work-items after they have run."""
-    source, parameters = Source(), "int t, int seed, uint state, __local int *tile"
+@settings(max_examples=5)
+@given(inner=blocks(1, ["return", "goto"], False), outer=blocks(2, ["return", "goto"], True, min_size=3))
+def test_a_barrier_is_reported_exactly_where_only_some_reach_it(check, tmp_path_factory, inner, outer):
+    source = Source()
     inner, outer = (
-        source.function(f"uint {name}({parameters}) {{", block, "end: return state + 1; }")
+        source.function(f"uint {name}(int t, int seed, uint state) {{", block, "end: return state + 1; }")
         for name, block in (("inner", inner), ("outer", outer))
     )
-    source.lines.append("__kernel void k(__global uint *out) { __local int tile[4];")
-    source.lines.append("int t = get_local_id(0); out[get_global_id(0)] = outer(t, get_group_id(0), t, tile); }")
+    source.lines.append("__kernel void k(__global uint *out) { int t = get_local_id(0);")
+    source.lines.append("out[get_global_id(0)] = outer(t, get_group_id(0), t); }")
     groups = [[WorkItem(t, seed, inner) for t in range(THREADS)] for seed in range(SEEDS)]
-    return "\n".join(source.lines), groups, [item.call(outer, ()) for group in groups for item in group]
-
-
-def first_divergence(group):
-    """Paths sort in the order in which they are run."""
-    reached = [item.barriers for item in group]
-    return min(set.union(*reached) - set.intersection(*reached), default=None)
-
-
-programs = given(inner=blocks(1, ["return", "goto"], False), outer=blocks(2, ["return", "goto"], True, min_size=3))
-ARGS = [array("out", "uint32", SEEDS * THREADS)]
-
-
-@settings(max_examples=5)
-@programs
-def test_a_barrier_is_reported_exactly_where_only_some_reach_it(check, tmp_path_factory, inner, outer):
-    code, groups, results = written(inner, outer)
-    checks = Checks(races=False, uninitialized=False)
-    checked = check(tmp_path_factory.mktemp("flow"), code, checks, grid=[SEEDS], block=[THREADS], args=ARGS)
-    assert checked.found == {("barrier_divergence", path[-1]) for path in map(first_divergence, groups) if path}
+    results = [item.call(outer, ()) for group in groups for item in group]
+    # A group's first divergence is reported. Paths sort in the order in which they are run.
+    reached = [[item.barriers for item in group] for group in groups]
+    firsts = [min(split) for sets in reached if (split := set.union(*sets) - set.intersection(*sets))]
+    args = [array("out", "uint32", SEEDS * THREADS)]
+    checked = check(tmp_path_factory.mktemp("flow"), "\n".join(source.lines), grid=[SEEDS], block=[THREADS], args=args)
+    assert checked.found == {("barrier_divergence", path[-1]) for path in firsts}
     assert checked.outputs["out"].tolist() == results
-
-
-@settings(max_examples=40)
-@programs
-def test_accesses_that_run_between_the_same_barriers_share_a_phase(inner, outer):
-    code, groups, _ = written(inner, outer)
-    program = Program(Kernel(code, "k", SourceFile(Path("k.cl"), "opencl", "k")), False, lambda *_: {})
-    trees = TreeBuilder(program)
-    names = {trees.body(function): function.name for function in program.definitions}
-    finder = PhaseFinder(names, "k", {"inner", "outer"})
-    nodes = {
-        program.document.tokens[n.tokens.start].location.line: n
-        for b in names
-        for n in b.walk()
-        if n.kind == "subscript"
-    }
-    for group in groups:
-        accesses = {access for item in group for access in item.accesses} if not first_divergence(group) else ()
-        for (line, barriers), (other_line, other_barriers) in combinations(accesses, 2):
-            assert barriers != other_barriers or finder.of(nodes[line]) & finder.of(nodes[other_line])

@@ -47,7 +47,7 @@ class Node:
     variable: Variable | None = None
     # Of a call: whether it goes to a function of the user's.
     calls_helper: bool = False
-    # Of an integer that is known when it is compiled; worked out only for indices, bounds and flags of barriers.
+    # Of an integer that is known when it is compiled; worked out only for indices and for what a loop compares.
     number: int | None = None
     parent: "Node | None" = field(default=None, repr=False)
 
@@ -95,10 +95,6 @@ class Node:
         """Whether something out of sight may write it."""
         parent = self.parent
         return parent is not None and (parent.kind == "asm" or (parent.kind, parent.word) == ("unary", "&"))
-
-    @property
-    def is_jump(self) -> bool:
-        return self.kind in ("goto", "break", "continue", "return")
 
     @property
     def owner(self) -> "Node":

@@ -219,7 +219,7 @@ class TreeBuilder:
             node.at = self._tokens(parts[0]).stop
             node.word = self._words[node.at]
             node.kind = "assign" if node.word == "=" else node.kind
-        is_numbered = node.kind == "subscript" or node.word in ("<", "<=", "barrier", "work_group_barrier")
+        is_numbered = node.kind == "subscript" or node.word in ("<", "<=", ">", ">=")
         node.children = [self._numbered(part) if is_numbered else self._node(part) for part in parts]
 
     def _is_unnamed(self, member: Cursor, outer: Node) -> bool:

@@ -8,7 +8,6 @@ from warplab.instrument.check.layout import Use
 from warplab.instrument.check.opencl import origins, roles
 from warplab.instrument.check.opencl.places import Place, is_in_memory, is_watched, locate, narrowed
 from warplab.instrument.check.opencl.scope import THREAD, Origin, Scope, block_value, value_type, zero
-from warplab.instrument.check.opencl.uses import Touch
 from warplab.rewrite.clc.c_types import CType
 
 AccessKind = Literal["load", "store", "atomic"]
@@ -104,14 +103,13 @@ class Access:
         place = self._place
         is_padded = self._type.kind == "record" or (self._type.lanes == 3 and not (place.nbytes or place.lanes))
         for *_, unit in self._pieces():
-            self._scope.survey.uses.add(place.holder, Touch(place.node, Use[uses[0]], gcd(unit, _MAX_CELL_BYTES)))
+            self._scope.survey.uses.add(place.holder, int(Use[uses[0]]) | gcd(unit, _MAX_CELL_BYTES))
         use = " | ".join(f"WARPLAB_USE_{name}" for name in uses + ["PADDED"] * is_padded)
         bits = _folded(self._type, value) if value else "0"
-        notes = " ".join(
+        return " ".join(
             f"warplab_note({THREAD}, {site}, {use}, {self.at.space}, {self.at.region}, {offset}, {size}, {bits});"
             for offset, size, _ in self._pieces()
         )
-        return f"if ({self._scope.survey.switch_of(place.node)}) {{ {notes} }}"
 
     def order(self, action: Literal["release", "acquire"]) -> str:
         if not self._scope.checks.races or self._place.space in ("private", "constant"):

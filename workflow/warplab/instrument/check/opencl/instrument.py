@@ -69,6 +69,7 @@ def _rewrite(program: Program, request: Request, info: DeviceInfo) -> Kernel:
     for helper in program.helpers:
         extend_helper(survey, helper)
     align_variables(survey)
+    survey.uses.enter(request)
     program.append_parameter(program.entry, "__global ulong *warplab_control, __global ulong *warplab_shadow")
     votes = survey.is_in_lockstep(program.entry.name)
     local_bytes = sum(region.nbytes + _SPARE_BYTES for region in request.catalog.regions if region.space == "shared")
@@ -76,7 +77,6 @@ def _rewrite(program: Program, request: Request, info: DeviceInfo) -> Kernel:
         _SUPPORT,
         is_nvidia=is_nvidia,
         max_alignment=survey.max_alignment,
-        switches=survey.settle_shadows(),
         checks=request.checks,
         untouched=sorted(request.untouched),
         loses_origins=survey.loses_origins,

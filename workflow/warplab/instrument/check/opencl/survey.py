@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable
 from itertools import count
 
 from warplab.instrument.check.model import Request
-from warplab.instrument.check.opencl.phases import PhaseFinder
 from warplab.instrument.check.opencl.roles import may_not_end
 from warplab.instrument.check.opencl.uses import Uses
 from warplab.rewrite.clc.nodes import Node, Variable
@@ -24,8 +23,7 @@ class Survey:
         nodes = [node for body in self.bodies.values() for node in body.walk()]
         self.calls = [node for node in nodes if node.kind == "call"]
         self._casts_pointers = any(node.kind == "cast" and node.type.kind == "pointer" for node in nodes)
-        self.uses = Uses(request)
-        self._switches: dict[Node, str] = {}
+        self.uses = Uses()
         # For names, which are unique in the whole program.
         self.numbers = count()
         self._synchronizing = self._reaching(self.is_collective)
@@ -72,19 +70,6 @@ class Survey:
     def is_in_lockstep(self, name: str) -> bool:
         """Whether every work-item of a group goes through the function, also those that have nothing to do there."""
         return name in self._synchronizing and (self.request.checks.barriers or self.request.checks.loops)
-
-    def switch_of(self, access: Node) -> str:
-        """A macro that says whether the access needs its shadow, which is known only once all are written."""
-        return self._switches.setdefault(access, f"WARPLAB_IS_SHADOWED{len(self._switches)}")
-
-    def settle_shadows(self) -> dict[str, bool]:
-        """The value of each such macro."""
-        request, left_out = self.request, set()
-        if not (request.checks.uninitialized or self.loses_origins or request.catalog.has_unseen_writes):
-            names = {self.bodies[function.first]: function.name for function in self.program.definitions}
-            left_out = self.uses.raceless(PhaseFinder(names, self.program.entry.name, self._synchronizing))
-        self.uses.enter(left_out)
-        return {name: access not in left_out for access, name in self._switches.items()}
 
     def plain(self, tokens: range) -> str:
         """The tokens as they are, but for calls of helpers: those are never run here, and only have to compile."""
