@@ -34,9 +34,10 @@ def test_every_kind_of_access_may_reach_its_last_byte_and_no_further(check, tmp_
     assert checked.found == marked(code)
     # Bad loads gave zero, and the kernel ran to its end.
     out = checked.outputs["out"]
-    assert not out[:12].any() and out[out != -1][-1] == np.flatnonzero(out != -1)[-1]
+    assert not out[:14].any() and out[out != -1][-1] == np.flatnonzero(out != -1)[-1]
     named = {(f.region.name, f.index) for f in checked.report.findings if f.region}
     assert {("a", 16), ("a", -1), ("b", -1), ("table", 4), ("own", 4), ("lone", 1), ("beside", 4)} <= named
+    assert ("own[1]", -1) in named
 
 
 @pytest.mark.parametrize("checks", [Checks(), Checks(False, False, False, False)], ids=["all", "bounds"])
@@ -113,11 +114,14 @@ def test_races_are_decided_by_the_bytes_touched_and_the_flags_of_barriers(check,
         out[t] += kept.first;  // fault: uninitialized
         event_t event = async_work_group_copy(copied, g + 4, 2, 0);
         async_work_group_copy(early, g + 4, 2, event);  // fault: race
-        out[t] += early[1 - t];  // fault: race
+        out[t] += early[t];  // fault: race
         wait_group_events(1, &event);
-        out[t] += copied[1 - t];
+        out[t] += copied[t];
+        copied[t] = 2;  // fault: race
+        event = async_work_group_copy(g + 6, copied, 2, 0);  // fault: race
+        wait_group_events(1, &event);
     }"""
-    args = [array("v", "int32", 16), array("r", "int32", 3), array("g", "int32", 6), array("out", "int32", 2)]
+    args = [array("v", "int32", 16), array("r", "int32", 3), array("g", "int32", 8), array("out", "int32", 2)]
     assert check(tmp_path, code, block=[2], args=args).found == marked(code)
 
 

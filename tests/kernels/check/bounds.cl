@@ -53,12 +53,15 @@ __kernel void k(__global int *a, __global int *b, __global int *view, __global f
     out[n++] = dynamic[3 + over];  // fault: out_of_bounds
     out[n++] = (&single)[over];  // fault: out_of_bounds
     out[n++] = own[1 + over][0];  // fault: out_of_bounds
+    out[n++] = own[1][-over];  // fault: out_of_bounds
+    out[n++] = ((__global int (*)[2][2])b)[0][over][1 + over];  // fault: out_of_bounds
     out[n++] = over ? *nothing : 0;  // fault: out_of_bounds
     out[n++] = nothing && nothing[0] || !nothing || a[100] + sizeof a[200] + sizeof(element(a, 300));
     out[n++] = twice_removed(b, end) + last(tile, 4 + over) + last(own, 2 + over);
     out[n++] = choose(over, a, b)[end];  // fault: out_of_bounds
     out[n++] = (over > 5 ? 0 : over ? beside : tile)[3 + over];  // fault: out_of_bounds
     set_second(&lone, over);
+    out[n++] = own[0][3] + (&own[1][0])[-1] + *(&own[1][2] - 1);
 
     __global int *walker = NULL, *const start = a;
     walker = start + 14 + over;

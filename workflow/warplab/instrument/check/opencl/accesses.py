@@ -93,9 +93,9 @@ class Access:
         alignment = place.alignment
         if not alignment.isdigit() and self._type.kind == "number" and place.lanes is None:
             alignment = f"({alignment} < {size} ? {alignment} : {size})"
-        return (
-            f"warplab_permits({THREAD}, {site}, {at.region}, {offset}, {at.extent}, {size}, {at.address}, {alignment})"
-        )
+        tests = [f"{at.region}, {offset}, {at.extent}, {size}, {at.address}, {alignment}"]
+        tests += [f"{row.region}, {row.offset}, {row.nbytes}, {row.element_bytes}, 0, 1" for row in place.rows]
+        return " && ".join(f"warplab_permits({THREAD}, {site}, {test})" for test in tests)
 
     def touch(self, site: int, uses: list[str], value: str = "") -> str:
         if not self._is_touched:

@@ -164,7 +164,9 @@ def _copy(scope: Scope, call: Node) -> str:
     steps.append(f"{places[0].type_name} {name} = 0;")
     steps.append(f"if ({source.allows(source.site('load'))}) {{ {source.load(name)} }}")
     steps.append(f"if ({target.allows(target.site('store'))}) {{ {target.store(name)} }}")
-    turns = f"long {index} = {THREAD}->local_id; {index} < (long)({texts[2]}); {index} += warplab_group_size()"
+    # Not the element that a work-item is likely to use itself: that would hide a missing barrier or wait.
+    first = f"({THREAD}->local_id + 1) % warplab_group_size()"
+    turns = f"long {index} = {first}; {index} < (long)({texts[2]}); {index} += warplab_group_size()"
     setup.append(f"{_meeting(scope, call, '0')}; if (!{scope.waits}) for ({turns}) {{ {' '.join(steps)} }}")
     return block_value([*setup, f"event_t {event} = {texts[-1]};"], event)
 

@@ -13,6 +13,7 @@ from warplab.errors import BuildError, Refusal
 from warplab.instrument.check.layout import Layout
 from warplab.instrument.check.model import Request
 from warplab.instrument.check.opencl.functions import align_variables, extend_helper, write_body
+from warplab.instrument.check.opencl.places import ROW
 from warplab.instrument.check.opencl.survey import Survey
 from warplab.rewrite.clc.program import Program
 
@@ -72,7 +73,8 @@ def _rewrite(program: Program, request: Request, info: DeviceInfo) -> Kernel:
     survey.uses.enter(request)
     program.append_parameter(program.entry, "__global ulong *warplab_control, __global ulong *warplab_shadow")
     votes = survey.is_in_lockstep(program.entry.name)
-    local_bytes = sum(region.nbytes + _SPARE_BYTES for region in request.catalog.regions if region.space == "shared")
+    shared = [region for region in request.catalog.regions if region.space == "shared" and region.scope != ROW]
+    local_bytes = sum(region.nbytes + _SPARE_BYTES for region in shared)
     support = render(
         _SUPPORT,
         is_nvidia=is_nvidia,

@@ -2,11 +2,25 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
+from warplab.instrument.check.model import Region
 from warplab.instrument.check.opencl.origins import QUALIFIERS, container, region_of, space_word
 from warplab.instrument.check.opencl.scope import ITEM, Pointer, Scope, value_type
 from warplab.rewrite.clc.c_types import AddressSpace, CType
 from warplab.rewrite.clc.nodes import Node
+
+# The scope of a region that is only named in findings, and takes no memory of its own.
+ROW = "row"
+
+
+class Row(NamedTuple):
+    """One of an array of arrays, which an index has to stay within as well."""
+
+    region: int
+    offset: str
+    nbytes: str
+    element_bytes: str
 
 
 @dataclass
@@ -25,6 +39,7 @@ class Place:
     # Bytes from the pointer or the variable to the object, which is the whole vector if only some lanes are accessed.
     steps: list[str] = field(default_factory=list)
     alignment: str = "1"
+    rows: list[Row] = field(default_factory=list)
     # Which lanes of that vector, or the one that `lane_index` says.
     lanes: list[int] | None = None
     lane_index: str = "0"
@@ -157,6 +172,24 @@ def _subscript(scope: Scope, place: Place, node: Node, whole: Node) -> None:
     stride = str(node.type.nbytes) if node.type.kind == "number" else f"(long)sizeof({outer}[0])"
     place.steps.append(f"{index} * {stride}")
     place.lvalue = f"{outer}[{index}]"
+    if _is_row(scope, whole):
+        name, space = "".join(scope.words[token] for token in whole.tokens), place.space
+        row = Region(name, "private" if space == "generic" else space, whole.type.nbytes, node.type.nbytes, scope=ROW)
+        place.rows.append(Row(scope.catalog.region(row), place.steps[-1], f"sizeof({outer})", stride))
+
+
+def _is_row(scope: Scope, node: Node) -> bool:
+    """The first row is left out, as `tile[0][i]` is a way to go through them all."""
+    if node.type.kind != "array" or not node.type.nbytes:
+        return False
+    while node.kind == "subscript" and (part_of := container(scope, node)):
+        whole, is_pointer = part_of
+        if _index(node, whole).number != 0:
+            return True
+        if is_pointer:
+            break
+        node = whole
+    return False
 
 
 def narrowed(place: Place) -> str:
