@@ -61,6 +61,7 @@ __kernel void k(__global int *a, __global int *b, __global int *view, __global f
     out[n++] = choose(over, a, b)[end];  // fault: out_of_bounds
     out[n++] = (over > 5 ? 0 : over ? beside : tile)[3 + over];  // fault: out_of_bounds
     set_second(&lone, over);
+    lone += 100 / b[end] == 6;  // fault: out_of_bounds
     out[n++] = own[0][3] + (&own[1][0])[-1] + *(&own[1][2] - 1);
 
     __global int *walker = NULL, *const start = a;

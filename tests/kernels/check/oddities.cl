@@ -18,6 +18,7 @@ int least(Filter filter) { return min(filter.taps[0], filter.taps[2]); }
 int count(int *calls) { return ++*calls; }
 int length_of(__constant char *text) { int n = 0; while (*text++) n++; return n; }
 Filter scaled(Filter filter, int by) { for (int i = 3; i--;) filter.taps[i] *= by; return filter; }
+int4 splats(__global int *values, int) { return (int4)(values[1]); }
 void nothing(void) {}
 void store(__global void *where, int what) { *(__global int *)where = what; return nothing(); }
 __kernel void other(__global int *out) { out[0] += 5; }
@@ -53,6 +54,10 @@ __kernel void k(__global int *out, __global float *f, __global Tight *tight, __g
     int4 lanes = (int4)(0, 1, 2, 3);
     lanes[one]++, lanes.hi.x += lanes[2 * one];
     out[n++] = end[-10] + (end - out) + lanes.y + lanes.z + ((size_t)end & 3);
+    int4 splat = (int4)(one), again = (int4)((out[0]));
+    splat += (int4)(2), again = max((int4)(0), again) + (int4)(splat) + ((int4)(out[1])).w;
+    *(__global int4 *)(out + 28) = one ? again + splats(out, 0) : (int4)(0);
+    vstore2((float2)(f[4]), 3, f);
     float whole, fraction = fract(f[9] / 4, &whole);
     double wide = f[one];
     out[n++] = 100 * fraction + whole + wide;

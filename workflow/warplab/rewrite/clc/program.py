@@ -1,5 +1,6 @@
 """One kernel's OpenCL C: its tokens, its syntax tree, and the functions that it may call."""
 
+import os
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping
@@ -74,6 +75,8 @@ class Program:
         words = [_shown(token) for token in self.document.tokens]
         self._spell_out_reinterpretations(words)
         self._offsets = [0, *accumulate(len(word) + 1 for word in words)]
+        # How many round brackets are open before each token.
+        self._depths = [0, *accumulate((word == "(") - (word == ")") for word in self.document.words)]
         self._unit = self._parse(" ".join(words), is_nvidia)
         self.declarations = [
             c for c in self._unit.cursor.get_children() if c.location.file and c.location.file.name == _MAIN
@@ -98,6 +101,8 @@ class Program:
         arguments += ["-Xclang", "-fdeclare-opencl-builtins", "-Xclang", "-cl-ext=+all"]
         # The target decides which inline assembly is valid.
         arguments += ["-target", "nvptx64-nvidia-nvcl" if is_nvidia else "spir64"]
+        # Its signal handlers would replace PoCL's, which lets a kernel survive a division by zero.
+        os.environ.setdefault("LIBCLANG_DISABLE_CRASH_RECOVERY", "1")
         # With no option the standard is 1.2, but some drivers take newer code all the same.
         chosen = [option for option in self.kernel.source.options if option.startswith("-cl-std=")]
         for standard in chosen[-1:] or ["-cl-std=CL1.2", "-cl-std=CL2.0"]:
@@ -118,6 +123,14 @@ class Program:
 
     def first_token(self, cursor: Cursor) -> int:
         return self.index_at(cursor.extent.start)
+
+    def tokens_of(self, cursor: Cursor) -> range:
+        """libclang ends `(float4)(x)`, and all that ends with it, before the last bracket."""
+        extent = cursor.extent
+        start, stop = self.index_at(extent.start), self.index_at(extent.end) + 1
+        while self._depths[stop] > self._depths[start] and self.document.words[stop : stop + 1] == [")"]:
+            stop += 1
+        return range(start, stop)
 
     def cursor_at(self, index: int) -> Cursor:
         location = SourceLocation.from_offset(self._unit, self._unit.get_file(_MAIN), self._offsets[index])

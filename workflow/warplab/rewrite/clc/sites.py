@@ -34,6 +34,7 @@ class _Site(NamedTuple):
 class AccessFinder:
     def __init__(self, program: Program) -> None:
         self._program = program
+        self._tokens = program.tokens_of
         self._words = program.document.words
         self._helpers = {helper.name for helper in program.helpers}
         self._sites: list[_Site] = []
@@ -64,9 +65,6 @@ class AccessFinder:
                     seen.add(key)
                     yield path
             pending += [(*path, child) for child in reversed(list(cursor.get_children()))]
-
-    def _tokens(self, cursor: Cursor) -> range:
-        return range(self._program.first_token(cursor), self._program.index_at(cursor.extent.end) + 1)
 
     def _add(self, cursor: Cursor, kind: Any, c_type: Type, nbytes: int, *where: Any) -> None:
         tokens = self._tokens(cursor)

@@ -69,6 +69,7 @@ def _integer(cursor: Cursor) -> int | None:
 class TreeBuilder:
     def __init__(self, program: Program) -> None:
         self._program = program
+        self._tokens = program.tokens_of
         self._words = program.document.words
         self.helper_names = {helper.name for helper in program.helpers}
         self._types: dict[int, CType] = {}
@@ -84,17 +85,15 @@ class TreeBuilder:
             if is_parameter and c_type.kind == "array":
                 c_type = c_type.decayed()
             is_static = c_type.space in ("global", "constant") or declaration.storage_class == StorageClass.STATIC
-            self._variables[token] = Variable(declaration.spelling, token, c_type, is_parameter, is_static)
+            self._variables[token] = Variable(
+                declaration.spelling or f"warplab_unnamed{token}", token, c_type, is_parameter, is_static
+            )
         return self._variables[token]
 
     def _type(self, c_type: Type) -> CType:
         if (key := c_type.data[0]) not in self._types:
             self._types[key] = describe(c_type)
         return self._types[key]
-
-    def _tokens(self, cursor: Cursor) -> range:
-        extent = cursor.extent
-        return range(self._program.index_at(extent.start), self._program.index_at(extent.end) + 1)
 
     def _node(self, cursor: Cursor) -> Node:
         kind = cursor.kind

@@ -47,6 +47,9 @@ def extend_helper(survey: Survey, helper: Function) -> None:
 def write_body(survey: Survey, function: Function) -> None:
     writer = (LockstepWriter if survey.is_in_lockstep(function.name) else Writer)(survey, function)
     body, document = survey.bodies[function.first], survey.program.document
+    for parameter in _parameters(survey, function):
+        if document.words[parameter.token] != parameter.name:
+            document.insert_before(parameter.token, parameter.name)
     start = list(_kernel_start(writer) if function is survey.program.entry else _helper_start(writer))
     contents = writer.contents(body)
     end = f"return {RESULT};" * (describe(function.cursor.result_type).kind != "void")
