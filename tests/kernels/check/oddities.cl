@@ -27,6 +27,7 @@ __kernel void k(__global int *out, __global float *f, __global Tight *tight, __g
 {
 #pragma OPENCL FP_CONTRACT ON
     enum { SIZE = 4 };
+    int later(__global int *), seven(void);
     __attribute__((aligned(8))) uchar bytes[SIZE * 4] = {1, 2, 3}, *cursor = bytes;
     char text[] = "text";
     __constant int nearby[2] = {8, 9};
@@ -61,7 +62,7 @@ __kernel void k(__global int *out, __global float *f, __global Tight *tight, __g
     float whole, fraction = fract(f[9] / 4, &whole);
     double wide = f[one];
     out[n++] = 100 * fraction + whole + wide;
-    store(out + n++, 11);
+    store(out + n++, later(out) + seven());
     other(out + n++);
     switch (calls % 3) {
         case 0: do { out[n++] = 1;
@@ -71,3 +72,6 @@ __kernel void k(__global int *out, __global float *f, __global Tight *tight, __g
     _Pragma("unroll") for (int i = 0; i < 2; i++) if (i) out[n++] = i; else continue;
     __attribute__((opencl_unroll_hint(2))) while (n < 19) out[n] = n, n++;
 }
+
+int later(__global int *values) { return values[1]; }
+int seven(void) { return 7; }

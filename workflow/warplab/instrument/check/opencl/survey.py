@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Iterable
 from itertools import count
 
+from clang.cindex import CursorKind
+
 from warplab.instrument.check.model import Request
 from warplab.instrument.check.opencl.roles import may_not_end
 from warplab.instrument.check.opencl.uses import Uses
@@ -78,7 +80,15 @@ class Survey:
         for index in () if self.trees.helper_names.isdisjoint(words) else tokens[:-1]:
             is_call = document.words[index] in self.trees.helper_names and document.words[index + 1] == "("
             if is_call and (close := document.closing(index + 1)) in tokens:
-                parameters = map(self.trees.variable, self.program.cursor_at(index).referenced.get_arguments())
-                origins = ["warplab_nowhere()" for parameter in parameters if parameter.type.kind == "pointer"]
-                words[close - tokens.start] = ", " * (close > index + 2) + ", ".join(["0, 0", *origins]) + ")"
+                cursor = self.program.cursor_at(index)
+                parameters = map(self.trees.variable, cursor.referenced.get_arguments())
+                pointers = sum(parameter.type.kind == "pointer" for parameter in parameters)
+                is_prototype = cursor.kind == CursorKind.FUNCTION_DECL
+                first, origin = (
+                    ("warplab_item *, uint", "warplab_origin") if is_prototype else ("0, 0", "warplab_nowhere()")
+                )
+                if words[index + 2 - tokens.start : close - tokens.start] == ["void"]:
+                    words[index + 2 - tokens.start] = ""
+                has_others = any(words[index + 2 - tokens.start : close - tokens.start])
+                words[close - tokens.start] = ", " * has_others + ", ".join([first, *[origin] * pointers]) + ")"
         return " ".join(word for word in words if not word.startswith("#"))
