@@ -70,6 +70,7 @@ def test_a_warning_leaves_the_exit_status_at_zero(cpu):
 def test_a_compiler_error_names_the_users_line(info, tmp_path):
     path = write_workload(tmp_path, "\nKERNEL k() {\n    missing = 1;\n}", info.api, dialect=True)
     result = warplab("check", path, "--device", info.selector)
+    assert "does not compile" in result.stderr
     assert result.returncode == 2 and ("k.cl:3" in result.stderr or "k.cu(3)" in result.stderr)
 
 

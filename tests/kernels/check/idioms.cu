@@ -290,6 +290,19 @@ KERNEL structs_with_padding(int *a, int *b, int n) {
     b[I] = copy.tag + copy.value;
 }
 
+KERNEL struct_with_padding_at_its_end(int *a, int *b, int n) {
+    struct Best {
+        double value;
+        int index;
+    };
+    __shared__ Best best[64];
+    best[T].value = T;
+    best[T].index = T;
+    __syncthreads();
+    Best copy = best[63 - T];
+    b[I] = copy.index + copy.value;
+}
+
 KERNEL padded_struct_in_one_load(int *a, int *b, int n) {
     struct __align__(4) Pixel {
         unsigned char red, green, blue;

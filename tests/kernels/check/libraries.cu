@@ -47,6 +47,16 @@ KERNEL tiles_of_cooperative_groups(int *a, int *b, int n) {
     b[I] = values[T];
 }
 
+KERNEL inlined_barrier_in_a_branch(int *a, int *b, int n) {
+    auto block = cg::this_thread_block();
+    if (T < 32) {
+        b[I] = 1;
+        cg::sync(block);  // expect: barrier_divergence
+    }
+    b[I] += 1;
+    cg::sync(block);
+}
+
 KERNEL release_and_acquire(int *a, int *b, int n) {
     if (T) return;
     cuda::atomic_ref<int, cuda::thread_scope_device> turn(*b);

@@ -18,7 +18,12 @@ int least(Filter filter) { return min(filter.taps[0], filter.taps[2]); }
 int count(int *calls) { return ++*calls; }
 int length_of(__constant char *text) { int n = 0; while (*text++) n++; return n; }
 Filter scaled(Filter filter, int by) { for (int i = 3; i--;) filter.taps[i] *= by; return filter; }
-int4 splats(__global int *values, int) { return (int4)(values[1]); }
+#ifdef __NV_CL_C_VERSION
+#define UNNAMED unused
+#else
+#define UNNAMED
+#endif
+int4 splats(__global int *values, int UNNAMED) { return (int4)(values[1]); }
 void nothing(void) {}
 void store(__global void *where, int what) { *(__global int *)where = what; return nothing(); }
 __kernel void other(__global int *out) { out[0] += 5; }

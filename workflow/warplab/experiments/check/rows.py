@@ -68,6 +68,8 @@ def _message(finding: Finding) -> str:
     if region is None:
         return f"{access} at address {finding.offset_bytes % 2**64:#x}, which is in no array"
     access += f" of {region.name}[{finding.index}]"
+    if not region.element_bytes:
+        access += f" (counted in {site.nbytes}-byte units)"
     if site.nbytes < region.element_bytes and finding.kind != "misaligned":
         access += f" at its byte {finding.offset_bytes % region.element_bytes}"
     if finding.kind == "out_of_bounds":

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from warplab.backends.base import Device, Kernel, Launch
+from warplab.errors import Refusal
 from warplab.instrument.check.layout import Layout
 from warplab.instrument.check.model import Binding, Catalog, Checks, Region, Request
 from warplab.rewrite.editors import open_editor
@@ -29,14 +30,23 @@ def make_builds(device: Device, launches: Sequence[Launch], arrays: Mapping[str,
     """The build of each launch."""
     builds = {}
     for key, group in grouped(launches).items():
-        kernel, request = group[0].kernel, make_request(group, arrays, checks)
-        use = open_editor(kernel, device).memory_use(_pointers(group[0])) if checks.needs_shadows else None
-        if use and not use.untracked:
-            written = {request.bindings[index].region for index in use.written if index in request.bindings}
-            kept = {number for region, number in request.catalog.regions.items() if _is_set(region, arrays, checks)}
-            request = replace(request, untouched=frozenset(kept - written))
-        builds[key] = Build(kernel.source.kernel, _instrument(kernel, device, request), request)
+        try:
+            builds[key] = _build(device, group, arrays, checks)
+        except Refusal:
+            # What the editor cannot read may be a mistake, which the compiler describes better.
+            device.build(group[0].kernel)
+            raise
     return [builds[memory_key(launch)] for launch in launches]
+
+
+def _build(device: Device, group: Sequence[Launch], arrays: Mapping[str, Array], checks: Checks) -> Build:
+    kernel, request = group[0].kernel, make_request(group, arrays, checks)
+    use = open_editor(kernel, device).memory_use(_pointers(group[0])) if checks.needs_shadows else None
+    if use and not use.untracked:
+        written = {request.bindings[index].region for index in use.written if index in request.bindings}
+        kept = {number for region, number in request.catalog.regions.items() if _is_set(region, arrays, checks)}
+        request = replace(request, untouched=frozenset(kept - written))
+    return Build(kernel.source.kernel, _instrument(kernel, device, request), request)
 
 
 def grouped(launches: Sequence[Launch]) -> dict[object, list[Launch]]:

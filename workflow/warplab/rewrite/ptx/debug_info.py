@@ -1,4 +1,4 @@
-"""Reads the names, places and types of variables from the DWARF 2 that `-G` leaves in PTX."""
+"""Reads variables and inlined calls from the DWARF 2 that `-G` leaves in PTX."""
 
 import math
 from collections.abc import Iterator
@@ -12,10 +12,12 @@ _ARRAY, _BASE_TYPE, _SUBRANGE = 0x01, 0x24, 0x21
 _POINTERS = (0x0F, 0x10, 0x42)
 _LOCATION, _NAME, _BYTE_SIZE, _UPPER_BOUND, _COUNT, _ENCODING, _TYPE = 0x02, 0x03, 0x0B, 0x2F, 0x37, 0x3E, 0x49
 _ADDRESS, _PLUS_CONSTANT = 0x03, 0x23
-_STRING, _BLOCK, _SIGNED, _UNSIGNED = 0x08, 0x09, 0x0D, 0x0F
-_FIXED_BYTES = {0x01: 8, 0x05: 2, 0x06: 4, 0x07: 8, 0x0B: 1, 0x0C: 1, 0x0E: 4, 0x10: 4, 0x11: 1, 0x12: 2, 0x13: 4}
+_INLINED, _START, _END, _CALL_FILE, _CALL_LINE = 0x1D, 0x11, 0x12, 0x58, 0x59
+_LABEL, _STRING, _BLOCK, _SIGNED, _UNSIGNED = 0x01, 0x08, 0x09, 0x0D, 0x0F
+_FIXED_BYTES = {0x05: 2, 0x06: 4, 0x07: 8, 0x0B: 1, 0x0C: 1, 0x0E: 4, 0x10: 4, 0x11: 1, 0x12: 2, 0x13: 4}
 _LENGTH_BYTES = {0x03: 2, 0x04: 4, 0x0A: 1}
 _NUMBER_KINDS = {0x04: "f", 0x05: "i", 0x06: "i", 0x07: "u", 0x08: "u"}
+_UNREADABLE = (KeyError, IndexError, ValueError, TypeError, OverflowError, RuntimeError)
 
 
 class Declared(NamedTuple):
@@ -67,6 +69,8 @@ class _Reader:
             )
         if form in (_SIGNED, _UNSIGNED):
             return self.varying()
+        if form == _LABEL:
+            return self.take(8)[0]
         if form in _FIXED_BYTES:
             return self.number(_FIXED_BYTES[form])
         return self.take(self.varying() if form == _BLOCK else self.number(_LENGTH_BYTES[form]))
@@ -82,9 +86,19 @@ def declared_variables(module: Module) -> dict[tuple[str, int], Declared]:
             if isinstance(place, list) and place[:1] == [_ADDRESS] and {_NAME, _TYPE} <= entry.values.keys():
                 offset = _varying(place[10:]) if place[9:10] == [_PLUS_CONSTANT] else 0
                 variables[place[1], offset] = Declared(entry.values[_NAME], *_shape(entries, entry))
-    except (KeyError, IndexError, ValueError, TypeError, OverflowError):
+    except _UNREADABLE:
         return {}
     return variables
+
+
+def inlined_calls(module: Module) -> list[tuple[str, str, int, int]]:
+    """The labels around each inlined function, with the number of its call's file and that line. Outer ones first."""
+    keys = (_START, _END, _CALL_FILE, _CALL_LINE)
+    try:
+        calls = [own.values for _, own in _entries(module) if own.tag == _INLINED and own.values.keys() >= set(keys)]
+    except _UNREADABLE:
+        return []
+    return [(call[_START], call[_END], call[_CALL_FILE], call[_CALL_LINE]) for call in calls]
 
 
 def _varying(cells: list[int]) -> int:

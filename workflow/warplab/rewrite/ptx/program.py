@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import cached_property
 
 from warplab.backends.base import Kernel
 from warplab.backends.staging import is_users, with_user_paths
 from warplab.errors import Refusal
 from warplab.rewrite.base import Location
+from warplab.rewrite.ptx.debug_info import inlined_calls
 from warplab.rewrite.ptx.parser import parse_module, parse_statements
-from warplab.rewrite.ptx.syntax import Directive, Function, Instruction, Module, Statement, symbol_of
+from warplab.rewrite.ptx.syntax import Directive, Function, Instruction, Label, Module, Statement, symbol_of
 
 _HEADER = (".version", ".target", ".address_size")
 _DEBUG = (".file", ".loc", ".section")
@@ -66,13 +68,22 @@ class Program:
             yield statement, location
 
     def users_lines(self, function: Function) -> list[Location | None]:
-        """For each statement, the last line in the user's own files: inlined library code takes that of its call."""
-        own = {self._files[file.tokens[1]] for file in self.module.directives(".file") if is_users(file.tokens[2])}
+        """For each statement, a line in the user's own files: inlined library code takes that of its call."""
+        users = {self._files[file.tokens[1]] for file in self.module.directives(".file") if is_users(file.tokens[2])}
+        labels = {own.name: place for place, own in enumerate(function.body or []) if isinstance(own, Label)}
+        calls = {}
+        for start, end, file, line in self._inlined_calls:
+            if {start, end} <= labels.keys() and (path := self._files.get(str(file))) in users:
+                calls |= dict.fromkeys(range(labels[start], labels[end]), Location(str(path), line))
         lines: list[Location | None] = []
-        for _, location in self.located(function):
-            is_own = location is not None and (self.is_ptx_file or location.file in own)
-            lines.append(location if is_own else lines[-1] if lines else None)
+        for place, (_, location) in enumerate(self.located(function)):
+            is_own = location is not None and (self.is_ptx_file or location.file in users)
+            lines.append(location if is_own else calls.get(place) or (lines[-1] if lines else None))
         return lines
+
+    @cached_property
+    def _inlined_calls(self) -> list[tuple[str, str, int, int]]:
+        return inlined_calls(self.module)
 
     def raise_target(self, target: int, version: tuple[int, int]) -> None:
         """Lets inserted code use the instructions of this compute capability (times ten) and version of PTX."""

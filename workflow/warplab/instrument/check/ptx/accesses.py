@@ -61,9 +61,9 @@ class AccessWriter:
         for position, own in flow.code.items():
             if own.operation == "ld" and address_operands(own) and flow.is_only_copied(results_of(own)):
                 base, offset = split_address(own.operands[1])
-                copies[base, self.unit.locations[position]].append((offset or 0, position))
+                copies[self.places.get(base), self.unit.locations[position]].append((offset or 0, position))
         return {
-            position: Use.PADDED if offset == min(pieces)[0] else Use.REPLACES
+            position: Use.PADDED if (offset, position) == min(pieces) else Use.REPLACES
             for pieces in copies.values()
             for offset, position in pieces
         }
