@@ -71,7 +71,7 @@ class Program:
         """For each statement, a line in the user's own files: inlined library code takes that of its call."""
         users = {self._files[file.tokens[1]] for file in self.module.directives(".file") if is_users(file.tokens[2])}
         labels = {own.name: place for place, own in enumerate(function.body or []) if isinstance(own, Label)}
-        calls = {}
+        calls: dict[int, Location] = {}
         for start, end, file, line in self._inlined_calls:
             if {start, end} <= labels.keys() and (path := self._files.get(str(file))) in users:
                 calls |= dict.fromkeys(range(labels[start], labels[end]), Location(str(path), line))
