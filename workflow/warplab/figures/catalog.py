@@ -1,6 +1,8 @@
-"""Which figures each experiment has. Planning reads this, so it imports nothing heavy."""
+"""Which figures and typeset tables each experiment has. Planning reads this, so it imports nothing heavy."""
 
 FIGURE_FORMATS = ("pdf", "png")
+# Beside each figure: the rows that it was drawn from, its caption, and a LaTeX float with both.
+FIGURE_FILES = (*FIGURE_FORMATS, "csv", "txt", "tex")
 
 _MICRO_CURVES = ("micro_strides", "micro_scaling", "micro_cores", "micro_partitions")
 _SPECIALIZE_VIEWS = ("specialize_ablation", "specialize_code", "specialize_compile")
@@ -24,6 +26,16 @@ _OTHER_TABLES: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(_MICRO_CURVES, ("micro_curves",)),
     **dict.fromkeys(_SPECIALIZE_VIEWS, ("specialize",)),
 }
+# Those that typesetting.py sets in LaTeX.
+TYPESET_TABLES = {
+    "run": ("run",),
+    "micro": ("micro_model", "micro_bandwidth", "micro_instructions"),
+    "specialize": ("specialize", "specialize_program"),
+    "fuse": ("fuse", "fuse_alone"),
+    "trace": ("trace", "trace_modes"),
+}
+# Drawn where a study has several devices or APIs: each has a row for each workload, and shows this metric.
+ACROSS_DEVICES = {"specialize": "specialize speedup", "fuse": "fuse speedup", "trace": "trace slowdown"}
 
 
 def drawn_from(figure: str) -> tuple[str, ...]:

@@ -9,27 +9,35 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
-from warplab.figures.dots import mean_of_workloads, row_names, short_name
-from warplab.figures.style import COLOURS, GREY, new_figure
+from warplab.figures.dots import MEAN_LABEL, keep_mean, keep_series, mean_of_workloads, row_names
+from warplab.figures.names import short_names
+from warplab.figures.style import GREY, add_note, new_figure
+from warplab.results.records import FAILED_STATUSES
 
-_SHADES = LinearSegmentedColormap.from_list("speedup", [COLOURS[1], "white", "#56B4E9"])
+# Light enough for black text.
+_SHADES = LinearSegmentedColormap.from_list("speedup", ["#DDAA33", "white", "#6699CC"])
 _CENTRED: dict[str, Any] = {"ha": "center", "va": "center"}
+_LABEL_INCHES = 1.25
 
 
 def draw_cells(axes: Axes, table: pd.DataFrame, columns: Mapping[str, pd.DataFrame], full_shade: float) -> None:
     """Each column's rows have a `speedup`. A cell has the deepest shade from a gain or loss of `full_shade` on."""
     names = list(dict.fromkeys(row_names(table)))
     cells = np.full((len(names) + 1, len(columns)), np.nan)
-    for column, own in enumerate(columns.values()):
+    for column, (heading, own) in enumerate(columns.items()):
+        heading = " ".join(heading.split())
+        keep_series(axes, heading, own, "speedup", "status")
         for name, speedup, status in zip(row_names(own), own["speedup"], own["status"], strict=True):
             cells[names.index(name), column] = speedup
-            text = f"{speedup:.2f}" if status == "ok" else status
-            axes.text(column, names.index(name), text, in_layout=False, **_CENTRED)
+            _write(axes, column, names.index(name), speedup, status)
         if len(measured := own[own["status"] == "ok"]):
             cells[-1, column] = mean_of_workloads(measured, "speedup")
-            axes.text(column, len(names), f"{cells[-1, column]:.2f}", fontweight="bold", **_CENTRED)
-    axes.imshow(np.log(cells), cmap=_SHADES, vmin=-np.log(full_shade), vmax=np.log(full_shade), aspect="auto")
-    axes.set_yticks(range(len(names) + 1), [*map(short_name, names), "geometric mean"])
+            keep_mean(axes, heading, "speedup", cells[-1, column])
+            _write(axes, column, len(names), cells[-1, column], "ok")
+    edges = (np.arange(count + 1) - 0.5 for count in cells.shape[::-1])
+    axes.pcolormesh(*edges, np.log(cells), cmap=_SHADES, vmin=-np.log(full_shade), vmax=np.log(full_shade))
+    axes.invert_yaxis()
+    axes.set_yticks(range(len(names) + 1), [*short_names(names, _LABEL_INCHES), MEAN_LABEL])
     axes.get_yticklabels()[-1].set_fontweight("bold")
     axes.set_xticks(range(len(columns)), list(columns), rotation=90)
     axes.xaxis.tick_top()
@@ -38,9 +46,24 @@ def draw_cells(axes: Axes, table: pd.DataFrame, columns: Mapping[str, pd.DataFra
     axes.axhline(len(names) - 0.5, color=GREY, linewidth=0.5)
 
 
+def _write(axes: Axes, column: int, row: int, speedup: float, status: str) -> None:
+    """In grey a gain and a loss have the same shade, so a loss is slanted too."""
+    if status == "ok":
+        text = f"{speedup:.{2 if speedup < 9.995 else 1 if speedup < 99.95 else 0}f}"
+    elif status in FAILED_STATUSES:
+        text = "fail"
+        add_note(axes, "A variant marked fail crashed or gave a wrong result.")
+    else:
+        text = "n/a"
+        add_note(axes, "A variant marked n/a was refused or skipped, and is not in its column's mean.")
+    slant = "italic" if text.startswith("0") else "normal"
+    axes.text(column, row, text, fontstyle=slant, in_layout=False, **_CENTRED)
+
+
 def only_text(table: pd.DataFrame, text: str) -> Figure:
     """In place of a figure that the run has no data for."""
     figure = new_figure(table, 0.7)
+    add_note(figure, f"Empty: {text}.")
     # With no axes to lay out, matplotlib would warn.
     figure.set_layout_engine("none")
     figure.text(0.5, 0.35, text, color=GREY, **_CENTRED)

@@ -9,46 +9,93 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLocator
 
-from warplab.figures.style import COLOURS, GREY, MARKERS, WIDTH_INCHES, new_figure
+from warplab.figures.names import short_name as short_name
+from warplab.figures.names import short_names
+from warplab.figures.style import (
+    COLOURS,
+    GREY,
+    MARKERS,
+    MAX_HEIGHT_INCHES,
+    WIDTH_INCHES,
+    add_note,
+    keep_rows,
+    new_figure,
+)
 from warplab.measure.statistics import geometric_mean
 
 _ROW_INCHES = 0.135
+# Rows shrink to this so that a figure fits the page; their labels need it.
+_MIN_ROW_INCHES = 0.102
 _FRAME_INCHES = 0.95
-_MAX_LABEL_CHARS = 28
-_MEAN_LABEL = "geometric mean"
+MEAN_LABEL = "geometric mean"
+TIMES = "\N{MULTIPLICATION SIGN}"
 
 
 def row_names(table: pd.DataFrame) -> pd.Series:
     return table["workload"] + (" (" + table["point"] + ")").fillna("")
 
 
+def workload_means(rows: pd.DataFrame, column: str) -> pd.Series:
+    """The geometric mean of each workload's points."""
+    return rows[column].astype(float).apply(np.log).groupby(rows["workload"].to_numpy()).mean(skipna=False).apply(np.exp)
+
+
 def mean_of_workloads(rows: pd.DataFrame, column: str) -> float:
     """Each workload counts once, however many points its sweep has."""
-    return geometric_mean([geometric_mean(list(own[column])) for _, own in rows.groupby("workload")])
+    return geometric_mean(list(workload_means(rows, column)))
 
 
 def rows_figure(table: pd.DataFrame, extra_rows: int = 0, width_inches: float = WIDTH_INCHES) -> Figure:
-    return new_figure(table, _FRAME_INCHES + _ROW_INCHES * (row_names(table).nunique() + extra_rows), width_inches)
+    frame_inches = _FRAME_INCHES + _ROW_INCHES * extra_rows + _MIN_ROW_INCHES * len(row_marks(table))
+    return new_figure(table, rows_height(row_names(table).nunique(), frame_inches), width_inches)
+
+
+def rows_height(rows: int, frame_inches: float) -> float:
+    return max(min(frame_inches + _ROW_INCHES * rows, MAX_HEIGHT_INCHES), frame_inches + _MIN_ROW_INCHES * rows)
+
+
+def keep_series(axes: Axes, series: str, rows: pd.DataFrame, *columns: str) -> None:
+    """For the figure's CSV."""
+    keep_rows(axes, rows[["workload", "point", *columns]].assign(series=series))
+
+
+def keep_mean(axes: Axes, series: str, column: str, mean: float) -> None:
+    keep_rows(axes, pd.DataFrame({"workload": [MEAN_LABEL], "series": series, column: mean}))
+
+
+def with_interval(column: str) -> tuple[str, str, str]:
+    return column, f"{column}_low", f"{column}_high"
 
 
 def draw_rows(axes: Axes, table: pd.DataFrame, column: str, series: Mapping[str, pd.DataFrame], mean: bool) -> None:
     """`table` gives the rows. A row with no dot shows its status instead."""
     names = list(dict.fromkeys(row_names(table)))
     drawn: set[str] = set()
+    means = []
     for index, (label, rows) in enumerate(series.items()):
         rows = rows[rows["status"] == "ok"]
         drawn.update(row_names(rows))
-        offset = (index - (len(series) - 1) / 2) * 0.18
+        keep_series(axes, label, rows, *with_interval(column))
+        offset = (index - (len(series) - 1) / 2) * 0.22
         positions = [names.index(name) + offset for name in row_names(rows)]
         arms = [rows[column] - rows[f"{column}_low"], rows[f"{column}_high"] - rows[column]]
         colour, marker = COLOURS[index], MARKERS[index]
         axes.errorbar(rows[column], positions, xerr=arms, fmt=marker, color=colour, elinewidth=0.7, label=label)
         if mean and len(rows):
-            axes.plot(mean_of_workloads(rows, column), len(names) + offset, marker, color=colour)
-    for name in set(names) - drawn:
-        status = table.loc[row_names(table) == name, "status"].iloc[-1]
+            value = mean_of_workloads(rows, column)
+            axes.plot(value, len(names) + offset, marker, color=colour)
+            keep_mean(axes, label, column, value)
+            share = f"{rows['workload'].nunique()} of {table['workload'].nunique()}"
+            means.append(f"{label} " * (len(series) > 1) + f"{value:.2f}{TIMES} ({share})")
+    if means:
+        add_note(axes, f"Geometric mean: {', '.join(means)}.")
+    by_name = {name: rows for name, rows in table.groupby(row_names(table), sort=False)}
+    for name in (name for name in names if name not in drawn):
+        status = by_name[name]["status"].iloc[-1]
+        keep_rows(axes, by_name[name][["workload", "point", "status"]].tail(1))
         axes.text(0.02, names.index(name), status, transform=axes.get_yaxis_transform(), va="center", color=GREY)
-    labels = [_label(table[row_names(table) == name], name) for name in names] + [_MEAN_LABEL] * mean
+    labels = [label + "".join(f" {mark}" for mark in row_marks(by_name[name])) for name, label in _labelled(names)]
+    labels += [MEAN_LABEL] * mean
     axes.set_yticks(range(len(labels)), labels)
     axes.set_ylim(len(labels) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
@@ -59,20 +106,24 @@ def draw_rows(axes: Axes, table: pd.DataFrame, column: str, series: Mapping[str,
 
 
 def name_rows(axes: Axes, names: Sequence[str]) -> None:
-    axes.set_yticks(range(len(names)), map(short_name, names))
+    axes.set_yticks(range(len(names)), short_names(names))
     axes.set_ylim(len(names) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
     axes.grid()
 
 
-def short_name(name: str) -> str:
-    if len(name) <= _MAX_LABEL_CHARS:
-        return name
-    return f"{name[: _MAX_LABEL_CHARS // 2 - 1]}…{name[-_MAX_LABEL_CHARS // 2 :]}"
+def _labelled(names: Sequence[str]) -> list[tuple[str, str]]:
+    return list(zip(names, short_names(names), strict=True))
 
 
-def _label(rows: pd.DataFrame, name: str) -> str:
-    return short_name(name) + " *" * is_disturbed(rows) + " †" * bool(rows["warning"].notna().any())
+def row_marks(rows: pd.DataFrame) -> dict[str, str]:
+    """The footnotes that apply to these rows."""
+    marks = {}
+    if "throttled" in rows and is_disturbed(rows):
+        marks["*"] = "throttled, or shared with another process"
+    if "warning" in rows and rows["warning"].notna().any():
+        marks["†"] = "outputs only weakly checked: see the table's warning"
+    return marks
 
 
 def is_disturbed(rows: pd.DataFrame) -> bool:
@@ -81,9 +132,8 @@ def is_disturbed(rows: pd.DataFrame) -> bool:
 
 def label_axis(figure: Figure, table: pd.DataFrame, text: str) -> None:
     """Centred on the figure, as long names leave the axes too narrow for it."""
-    note = "\n* throttled, or shared with another process" if is_disturbed(table) else ""
-    note += "\n† outputs only weakly checked: see the table's warning" if table["warning"].notna().any() else ""
-    figure.supxlabel(textwrap.fill(text, 62) + note, fontsize=7)
+    notes = "".join(f"\n{mark} {meaning}" for mark, meaning in row_marks(table).items())
+    figure.supxlabel(textwrap.fill(text, 62) + notes, fontsize=7)
 
 
 def ratio_axis(axes: Axes, max_ticks: int = 7) -> None:
@@ -125,6 +175,10 @@ def ratio_figure(table: pd.DataFrame, column: str, series: Mapping[str, pd.DataF
     ratio_axis(axes)
     label_axis(figure, table, axis_label)
     if has_legend:
-        place = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0.1}
-        axes.legend(ncols=len(series), handletextpad=0.2, columnspacing=0.7, handlelength=1.2, **place)  # type: ignore[call-overload]
+        legend_above(axes, len(series))
     return figure
+
+
+def legend_above(axes: Axes, columns: int) -> None:
+    place = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0.1}
+    axes.legend(ncols=columns, handletextpad=0.2, columnspacing=0.7, handlelength=1.2, **place)  # type: ignore[call-overload]

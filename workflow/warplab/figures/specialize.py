@@ -9,6 +9,7 @@ from matplotlib.ticker import LogLocator
 
 from warplab.figures.cells import draw_cells, only_text
 from warplab.figures.dots import (
+    keep_series,
     label_axis,
     mean_of_workloads,
     name_rows,
@@ -25,12 +26,12 @@ _COARSENED = "with coarsening"
 _FULL_SHADE = 3.0
 
 
-def _best(table: pd.DataFrame, role: str = "rewritten") -> pd.DataFrame:
+def best_variant(table: pd.DataFrame, role: str = "rewritten") -> pd.DataFrame:
     rows = table[table["status"] == "ok"]
     return rows[rows["best"] & (rows["role"] == role)]
 
 
-def _best_on_own_grid(table: pd.DataFrame) -> pd.DataFrame:
+def best_on_own_grid(table: pd.DataFrame) -> pd.DataFrame:
     """Empty for a run that did not try coarsening."""
     ranked = table[table["rank"].notna()].sort_values("rank", kind="stable")
     ranked = ranked[ranked["variant"] != _COARSENED]
@@ -39,7 +40,7 @@ def _best_on_own_grid(table: pd.DataFrame) -> pd.DataFrame:
 
 def specialize_headline(rows: pd.DataFrame) -> str:
     """What follows the mean, of rows that were measured."""
-    best, own_grid = _best(rows), _best_on_own_grid(rows)
+    best, own_grid = best_variant(rows), best_on_own_grid(rows)
     parts = [f"median {best['speedup'].median():.2f}x"]
     if len(own_grid):
         parts.append(f"without coarsening {mean_of_workloads(own_grid, 'speedup'):.2f}x")
@@ -49,9 +50,9 @@ def specialize_headline(rows: pd.DataFrame) -> str:
 
 
 def specialize(table: pd.DataFrame) -> Figure:
-    best = _best(table)
+    best = best_variant(table)
     series = {"best": best}
-    if len(own_grid := _best_on_own_grid(table)):
+    if len(own_grid := best_on_own_grid(table)):
         series["no coarsening"] = own_grid
     if len(compared := best[best["over_restrict"].notna()]):
         series["over restrict"] = compared.assign(**{f"speedup{e}": compared[f"over_restrict{e}"] for e in _ESTIMATE})
@@ -78,22 +79,21 @@ def specialize_ablation(table: pd.DataFrame) -> Figure:
 def specialize_code(table: pd.DataFrame) -> Figure:
     if table["registers"].isna().all():
         return only_text(table, "this run has no counts of registers and instructions")
-    sides = {"original": _best(table, "baseline"), "best variant": _best(table)}
-    panels = {"registers": "registers a thread", "instructions": "instructions in the code"}
+    sides = {"original": best_variant(table, "baseline"), "best variant": best_variant(table)}
+    panels = {"registers": "registers\na thread", "instructions": "instructions\nin the code"}
     return _two_panels(
-        table,
-        {label: {side: _by_name(rows, column) for side, rows in sides.items()} for column, label in panels.items()},
+        table, {label: {side: (rows, column) for side, rows in sides.items()} for column, label in panels.items()}
     )
 
 
 def specialize_compile(table: pd.DataFrame) -> Figure:
     if table["compile_cold_ms"].isna().all():
         return only_text(table, "this run has no compile times")
-    panels = {"compile_{}_ms": "compile time (ms)", "break_even_{}": "launches to break even\n(no dot: no gain)"}
+    panels = {"compile_{}_ms": "compile time\n(ms)", "break_even_{}": "launches to\nbreak even"}
     return _two_panels(
         table,
         {
-            label: {f"{cache} cache": _by_name(_best(table), column.format(cache)) for cache in ("cold", "warm")}
+            label: {f"{cache} cache": (best_variant(table), column.format(cache)) for cache in ("cold", "warm")}
             for column, label in panels.items()
         },
     )
@@ -104,15 +104,17 @@ def _by_name(rows: pd.DataFrame, column: str) -> pd.Series:
     return values[values > 0]
 
 
-def _two_panels(table: pd.DataFrame, panels: Mapping[str, Mapping[str, pd.Series]]) -> Figure:
-    """Each panel has a dot of each series for each workload, on a logarithmic axis."""
+def _two_panels(table: pd.DataFrame, panels: Mapping[str, Mapping[str, tuple[pd.DataFrame, str]]]) -> Figure:
+    """Each panel has a dot for each workload of each series, which is rows and their column, on a logarithmic axis."""
     names = list(dict.fromkeys(row_names(table)))
     figure = rows_figure(table, extra_rows=2)
     for axes, (label, series) in zip(figure.subplots(1, 2, sharey=True), panels.items(), strict=True):
-        for index, (name, values) in enumerate(series.items()):
+        for index, (name, (rows, column)) in enumerate(series.items()):
+            keep_series(axes, name, rows, column)
+            values = _by_name(rows, column)
             places = [names.index(own) + (index - 0.5) * 0.18 for own in values.index]
             axes.plot(values.to_numpy(), places, MARKERS[index], color=COLOURS[index], label=name)
-        _log_axis(axes, pd.concat(series.values()))
+        _log_axis(axes, pd.concat([_by_name(*own) for own in series.values()]))
         axes.set_xlabel(label)
         name_rows(axes, names)
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)

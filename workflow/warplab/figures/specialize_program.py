@@ -4,26 +4,26 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullLocator
 
-from warplab.figures.dots import plain_log_ticks, row_names
-from warplab.figures.style import COLOURS, GREY, MARKERS, WIDTH_INCHES, new_figure
+from warplab.figures.cells import only_text
+from warplab.figures.dots import keep_series, plain_log_ticks, row_names
+from warplab.figures.style import new_figure, series_look
 
-_MODES = {"generic": (GREY, "x"), "always": (COLOURS[1], MARKERS[1]), "adaptive": (COLOURS[0], MARKERS[0])}
+_MODES = {"generic": series_look(3), "always": series_look(1), "adaptive": series_look(0)}
 
 
 def specialize_program(table: pd.DataFrame) -> Figure:
     """A row for each workload: the times, and beside them the ratios that a logarithmic axis hides."""
     rows = table[table["status"] == "ok"]
     if rows.empty:
-        figure = Figure(figsize=(WIDTH_INCHES, 0.6))
-        figure.text(0.5, 0.5, "no whole program was timed in this run", ha="center", va="center", color=GREY)
-        return figure
+        return only_text(table, "no whole program was timed in this run")
     workloads = rows.groupby(row_names(rows), sort=False)
     figure = new_figure(table, 0.75 + 1.1 * len(workloads))
     grid = figure.subplots(len(workloads), 2, sharex=True, squeeze=False)
     for (times, ratios), (name, own) in zip(grid, workloads, strict=True):
-        for mode, (colour, marker) in _MODES.items():
+        for mode, look in _MODES.items():
             series = own[own["mode"] == mode]
-            style = {"color": colour, "marker": marker, "markersize": 1.8, "linewidth": 0.8}
+            keep_series(times, mode, series, "launches", "time_ms", "speedup")
+            style = look | {"markersize": 2.4, "linewidth": 0.8, "markevery": 3}
             times.loglog(series["launches"].astype(float), series["time_ms"], label=mode, **style)
             ratios.semilogx(series["launches"].astype(float), series["speedup"], **style)
         times.set_title(str(name), loc="left")

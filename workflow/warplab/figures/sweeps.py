@@ -1,34 +1,43 @@
 """An experiment's main figure against the swept params: a panel for each swept workload."""
 
-import textwrap
+from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullLocator, StrMethodFormatter
 
-from warplab.figures.dots import plain_log_ticks
-from warplab.figures.style import COLOURS, GREY, MARKERS, new_figure
+from warplab.figures.dots import keep_series, plain_log_ticks, with_interval
+from warplab.figures.names import short_name, short_names
+from warplab.figures.style import GREY, PAGE_INCHES, WIDTH_INCHES, add_note, new_figure, series_look
 
-_PANEL_INCHES = 1.6
+_PANEL_INCHES = 1.5
+# What one column and one page hold, and the lines that a panel's legend has room for.
+_COLUMN_PANELS, _MAX_PANELS, _MAX_LINES = 3, 10, 8
 _MAX_TICKS = 6
 # Values that span this factor get a logarithmic axis.
 _LOG_SPAN = 8
-_MEASURES = {"run": ("time_us", "time (us)"), "trace": ("slowdown", "slowdown")}
+_MEASURES = {"run": ("time_us", "time (\N{MICRO SIGN}s)"), "trace": ("slowdown", "slowdown")}
 
 
 def sweep_figure(experiment: str, table: pd.DataFrame) -> Figure:
-    column, label = _MEASURES.get(experiment, ("speedup", "speedup of the best variant"))
+    column, label = _MEASURES.get(experiment, ("speedup", "best speedup"))
     swept = table[table["point"].notna()]
-    figure = new_figure(table, 0.3 + _PANEL_INCHES * swept["workload"].nunique())
-    panels = figure.subplots(swept["workload"].nunique(), squeeze=False)[:, 0]
-    for axes, (workload, rows) in zip(panels, swept.groupby("workload", sort=False), strict=True):
+    workloads = list(swept.groupby("workload", sort=False))[:_MAX_PANELS]
+    across = 1 + (len(workloads) > _COLUMN_PANELS)
+    down = -(-len(workloads) // across)
+    figure = new_figure(table, 0.35 + _PANEL_INCHES * down, PAGE_INCHES if across > 1 else WIDTH_INCHES)
+    if (count := swept["workload"].nunique()) > len(workloads):
+        add_note(figure, f"The first {len(workloads)} of {count} swept workloads.")
+    titles = short_names((str(name) for name, _ in workloads), 2.4)
+    for place, (title, (_, rows)) in enumerate(zip(titles, workloads, strict=True), 1):
+        axes = figure.add_subplot(down, across, place)
         params = [name for name in rows.columns if name.startswith("param_") and rows[name].notna().any()]
         rows = rows[rows["status"] == "ok"]
         if "best" in rows:
             rows = rows[rows["best"] & (rows["role"] == "rewritten")]
         _draw_panel(axes, rows, sorted(params, key=lambda name: -rows[name].nunique()), column)
-        axes.set_title(textwrap.shorten(str(workload), 50), loc="left")
+        axes.set_title(title, loc="left")
         axes.set_ylabel(label)
     return figure
 
@@ -36,20 +45,19 @@ def sweep_figure(experiment: str, table: pd.DataFrame) -> Figure:
 def _draw_panel(axes: Axes, rows: pd.DataFrame, params: list[str], column: str) -> None:
     """The param with the most values is the axis, and each combination of the others is a line."""
     along, *others = params
-    axes.set_xlabel(f"{along.removeprefix('param_')} (medians with 95% intervals)")
+    axes.set_xlabel(short_name(along.removeprefix("param_")))
     axes.grid()
     if rows.empty:
         axes.text(0.5, 0.5, "nothing measured", transform=axes.transAxes, ha="center", color=GREY)
         return
-    for index, (values, line) in enumerate(rows.groupby(others) if others else [((), rows)]):
-        line = line.sort_values(along)
-        name = ", ".join(f"{key.removeprefix('param_')}={value:g}" for key, value in zip(others, values, strict=True))
+    lines = {_line_name(others, values): own for values, own in (rows.groupby(others) if others else [((), rows)])}
+    if len(lines) > _MAX_LINES:
+        add_note(axes, f"A panel shows at most {_MAX_LINES} combinations of the other params.")
+    for index, (name, label) in enumerate(zip(list(lines)[:_MAX_LINES], short_names(lines, 1.0), strict=False)):
+        line = lines[name].sort_values(along)
+        keep_series(axes, name, line, *params, *with_interval(column))
         arms = [line[column] - line[f"{column}_low"], line[f"{column}_high"] - line[column]]
-        look = {
-            "color": COLOURS[index % len(COLOURS)],
-            "marker": MARKERS[(index + index // len(COLOURS)) % len(MARKERS)],
-        }
-        axes.errorbar(line[along], line[column], yerr=arms, elinewidth=0.7, label=name, **look)  # type: ignore[arg-type]
+        axes.errorbar(line[along], line[column], yerr=arms, elinewidth=0.7, label=label, **series_look(index))
     ticks = sorted(set(rows[along]))
     if ticks[0] > 0 and ticks[-1] >= _LOG_SPAN * ticks[0]:
         axes.set_xscale("log")
@@ -62,4 +70,8 @@ def _draw_panel(axes: Axes, rows: pd.DataFrame, params: list[str], column: str) 
         axes.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
         axes.yaxis.set_minor_locator(NullLocator())
     if others:
-        axes.legend(loc="upper left", bbox_to_anchor=(1, 1), borderaxespad=0.2, handlelength=1.2)
+        axes.legend(loc="upper left", bbox_to_anchor=(1, 1), borderaxespad=0.2, labelspacing=0.15)
+
+
+def _line_name(params: list[str], values: Any) -> str:
+    return ", ".join(f"{key.removeprefix('param_')}={value:g}" for key, value in zip(params, values, strict=True))

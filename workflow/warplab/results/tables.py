@@ -76,10 +76,15 @@ def write_table(folder: Path, name: str, table: pd.DataFrame) -> None:
     arrow = arrow.replace_schema_metadata({**arrow.schema.metadata, _METADATA_KEY: json.dumps(table.attrs)})
     with writing(folder / f"{name}.parquet") as file:
         pyarrow.parquet.write_table(arrow, file)
-    for column in plain.columns[plain.dtypes == "string"]:
+    write_csv(folder / f"{name}.csv", plain)
+
+
+def write_csv(path: Path, table: pd.DataFrame) -> None:
+    plain = table.copy()
+    for column in (name for name, dtype in plain.dtypes.items() if dtype.kind == "O"):
         # A spreadsheet would run these as formulas.
-        plain[column] = plain[column].str.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
-    write_text(folder / f"{name}.csv", plain.to_csv(index=False, float_format="%.6g"))
+        plain[column] = plain[column].astype("string").str.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
+    write_text(path, plain.to_csv(index=False, float_format="%.6g"))
 
 
 def read_table(path: Path) -> pd.DataFrame:

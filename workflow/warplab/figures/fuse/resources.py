@@ -4,14 +4,14 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from warplab.figures.cells import only_text
-from warplab.figures.dots import name_rows, row_names, rows_figure
+from warplab.figures.dots import keep_series, name_rows, row_names, rows_figure
 from warplab.figures.fuse.rows import GENERIC, best, of_strategy
 from warplab.figures.style import COLOURS, GREY, MARKERS, PAGE_INCHES
 
 _PANELS = {
     "registers": ("registers a thread, at launch", 1),
-    "occupancy": ("resident threads (% of the most)", 100),
-    "ceiling_share": ("share of the ceiling reached (%)", 100),
+    "occupancy": ("resident threads (% of most)", 100),
+    "ceiling_share": ("ceiling reached (%)", 100),
 }
 
 
@@ -28,6 +28,7 @@ def fuse_resources(table: pd.DataFrame, parts: pd.DataFrame) -> Figure:
     for axes, (column, (label, scale)) in zip(figure.subplots(1, 3, sharey=True), _PANELS.items(), strict=True):
         for name, rows, look in series:
             if column in rows and (name == "best" or column != "ceiling_share"):
+                keep_series(axes, name, rows, column)
                 places = [names.index(own) for own in row_names(rows)]
                 axes.plot(rows[column].astype(float) * scale, places, linestyle="", label=name, **look)
         axes.set_xlim(0, None if scale == 1 else max(105, axes.get_xlim()[1]))

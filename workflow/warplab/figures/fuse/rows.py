@@ -37,6 +37,11 @@ def showing(rows: pd.DataFrame, column: str) -> pd.DataFrame:
     return rows.assign(speedup=rows[column])
 
 
+def memory_with_compute(table: pd.DataFrame) -> pd.DataFrame:
+    winners = best(table)
+    return winners[winners["bounds"].eq("memory + compute").fillna(False)]
+
+
 def fuse_headline(rows: pd.DataFrame) -> str:
     """What follows the mean, of rows that were measured."""
     winners = best(rows)
@@ -44,7 +49,7 @@ def fuse_headline(rows: pd.DataFrame) -> str:
         "with fallback": showing(winners, "with_fallback"),
         "with fallback and no prefetching": showing(best_without_prefetching(rows), "with_fallback"),
         "over the controls": showing(winners, "over_controls"),
-        "memory with compute": winners[winners["bounds"].eq("memory + compute").fillna(False)],
+        "memory with compute": memory_with_compute(rows),
         "HFuse": of_strategy(rows, "hfuse"),
         "specialized kernels with fallback": showing(best(rows, SPECIALIZED), "with_fallback"),
         "with specialization's own gain": showing(best(rows, SPECIALIZED), "combined_speedup"),

@@ -8,11 +8,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from warplab.figures.cells import only_text
-from warplab.figures.dots import plain_log_ticks, row_names, short_name
+from warplab.figures.dots import keep_series, plain_log_ticks, row_names, with_interval
 from warplab.figures.fuse.rows import GENERIC, PREFETCHING, best, best_without_prefetching, of_strategy
-from warplab.figures.style import COLOURS, MARKERS, PAGE_INCHES, new_figure
+from warplab.figures.names import short_names
+from warplab.figures.style import COLOURS, MARKERS, PAGE_INCHES, add_note, new_figure, series_look
 
-_COLUMNS, _MAX_PAIRS = 3, 6
+_COLUMNS, _MAX_PAIRS, _MAX_PANELS = 3, 6, 12
 _PANEL_INCHES, _FRAME_INCHES = 1.45, 0.75
 _SEARCHED = {"teams": 0, "persistent": 1, "hfuse": 2}
 
@@ -25,7 +26,7 @@ def fuse_search(candidates: pd.DataFrame, table: pd.DataFrame) -> Figure:
     if winners.empty:
         return only_text(table, "this run searched no splits")
     winners = winners.iloc[np.unique(np.linspace(0, len(winners) - 1, _MAX_PAIRS).round().astype(int))]
-    figure = _figure(table, len(winners), "the first kernel's share of the threads at the start (%)")
+    figure = _figure(table, len(winners), "the first kernel's share of the threads (%)")
     baselines_ns = winners["time_us"] * winners["speedup"] * 1e3
     for (axes, name), baseline_ns in zip(_panels(figure, list(row_names(winners))), baselines_ns, strict=True):
         own = candidates[row_names(candidates) == name]
@@ -33,6 +34,7 @@ def fuse_search(candidates: pd.DataFrame, table: pd.DataFrame) -> Figure:
             for suffix, face in (("", COLOURS[style]), (PREFETCHING, "none")):
                 if len(rows := own[own["strategy"] == strategy + suffix]):
                     label, speedups = strategy.replace("hfuse", "HFuse") + suffix, baseline_ns / rows["elapsed_ns"]
+                    keep_series(axes, label, rows.assign(speedup=speedups), "share", "speedup")
                     look = {"color": COLOURS[style], "markerfacecolor": face, "markeredgewidth": 0.6}
                     axes.plot(rows["share"] * 100, speedups.astype(float), MARKERS[style], label=label, **look)  # type: ignore[arg-type]
         axes.set_xlim(-4, 104)
@@ -43,8 +45,10 @@ def fuse_ratios(ratios: pd.DataFrame, table: pd.DataFrame) -> Figure:
     pairs = list(dict.fromkeys(ratios["pair"].dropna()))
     if not pairs:
         return only_text(table, "this run swept no time ratios")
-    figure = _figure(table, len(pairs), "the first kernel's time alone over the second's")
-    for axes, pair in _panels(figure, pairs):
+    figure = _figure(table, len(pairs[:_MAX_PANELS]), "the first kernel's time over the second's")
+    if len(pairs) > _MAX_PANELS:
+        add_note(figure, f"The first {_MAX_PANELS} of {len(pairs)} pairs.")
+    for axes, pair in _panels(figure, pairs[:_MAX_PANELS]):
         own = pd.concat([ratios[ratios["pair"].eq(pair).fillna(False)], table[table["workload"] == pair]])
         series = {
             "best": best(own),
@@ -54,8 +58,8 @@ def fuse_ratios(ratios: pd.DataFrame, table: pd.DataFrame) -> Figure:
         for style, (label, rows) in enumerate(series.items()):
             rows = rows[rows["status"] == "ok"].sort_values("time_ratio")
             arms = [rows["speedup"] - rows["speedup_low"], rows["speedup_high"] - rows["speedup"]]
-            look = {"fmt": MARKERS[style] + "-", "color": COLOURS[style], "elinewidth": 0.7}
-            axes.errorbar(rows["time_ratio"], rows["speedup"], arms, label=label, **look)  # type: ignore[arg-type]
+            keep_series(axes, label, rows, "time_ratio", *with_interval("speedup"))
+            axes.errorbar(rows["time_ratio"], rows["speedup"], arms, label=label, elinewidth=0.7, **series_look(style))
         axes.set_xscale("log")
         low, high = axes.get_xlim()
         plain_log_ticks(axes, [tick for power in range(-5, 6) if low <= (tick := 2.0**power) <= high])
@@ -74,8 +78,8 @@ def _figure(table: pd.DataFrame, panels: int, x_label: str) -> Figure:
 
 
 def _panels(figure: Figure, names: Sequence[str]) -> Iterator[tuple[Axes, str]]:
-    for axes, name in zip(figure.axes, names, strict=True):
-        axes.set_title(short_name(name))
+    for axes, name, title in zip(figure.axes, names, short_names(names, 1.9), strict=True):
+        axes.set_title(title)
         axes.axhline(1, color="black", linewidth=0.7)
         axes.grid()
         yield axes, name

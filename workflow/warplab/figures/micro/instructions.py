@@ -6,10 +6,11 @@ from matplotlib.figure import Figure
 
 from warplab.figures.micro.model import number_text
 from warplab.figures.micro.panels import nothing_measured
+from warplab.figures.names import short_name
 from warplab.figures.style import GREY, PAGE_INCHES, new_figure
 
 _ROW_INCHES, _FRAME_INCHES = 0.125, 0.75
-_MAX_NAME_CHARS = 24
+_NAME_INCHES = 0.95
 _HEADINGS = {
     "latency_cycles": "latency\n(cycles)",
     "latency_ns": "latency\n(ns)",
@@ -28,7 +29,7 @@ def micro_instructions(table: pd.DataFrame) -> Figure:
     for family, own in rows.groupby("family", sort=False):
         lines.append([str(family)])
         for row in own.to_dict("records"):
-            lines.append([row["operation"][:_MAX_NAME_CHARS], *(number_text(row[column]) for column in columns)])
+            lines.append([short_name(row["operation"], _NAME_INCHES), *(number_text(row[column]) for column in columns)])
     breaks = [place for place, line in enumerate(lines) if len(line) == 1][1:] or [len(lines)]
     half = min(breaks, key=lambda place: abs(2 * place - len(lines)))
     height = max(half, len(lines) - half)

@@ -4,10 +4,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from warplab.figures.dots import draw_rows, label_axis, rows_figure
+from warplab.figures.dots import draw_rows, label_axis, rows_figure, with_interval
 from warplab.figures.micro.model import Model, size_text
 from warplab.figures.micro.panels import Panel, draw_curve, log_y_axis, nothing_measured, panel_figure, power_ticks
-from warplab.figures.style import COLOURS, new_figure
+from warplab.figures.style import COLOURS, keep_rows, new_figure
 
 _LOAD = "latency of a load ({})"
 _DATA_PATHS = {"global": "latency", "read-only": "read-only latency", "texture": "texture latency"}
@@ -29,6 +29,7 @@ def micro_latency(table: pd.DataFrame, model_table: pd.DataFrame) -> Figure:
     unit = "cycles" if rows["latency_cycles"].notna().any() else "ns"
     sizes, column = rows["working_set_bytes"].astype(float), f"latency_{unit}"
     draw_curve(axes, sizes, rows, column, 0)
+    keep_rows(axes, rows[["working_set_bytes", *with_interval(column)]].assign(series="curve"))
     disturbed = rows["throttled"].fillna(False) | rows["shared_device"].fillna(False)
     axes.plot(sizes[disturbed], rows.loc[disturbed, column], "*", color="black", markersize=4, markeredgewidth=0)
     axes.set_xscale("log", base=2)
@@ -40,6 +41,7 @@ def micro_latency(table: pd.DataFrame, model_table: pd.DataFrame) -> Figure:
     for name in model.levels("latency"):
         latency, capacity = model.value(name, "latency"), model.value(name, "capacity")
         assert latency is not None
+        keep_rows(axes, pd.DataFrame({"series": [name], "working_set_bytes": capacity, column: latency}))
         end = (capacity or sizes.max(), latency)
         # A CPU's capacity is halfway up its ramp, so the ring is to the right of the curve.
         if capacity and rows["device_kind"].iloc[0] == "CPU":
@@ -59,6 +61,7 @@ def micro_latency(table: pd.DataFrame, model_table: pd.DataFrame) -> Figure:
 def _mark_edges(axes: Axes, model: Model, curve: str, quantity: str) -> None:
     for name in model.levels(curve):
         if edge := model.value(name, quantity):
+            keep_rows(axes, pd.DataFrame({"curve": [curve], "series": f"{name} {quantity}", "x": edge, "x_unit": "B"}))
             axes.axvline(edge, color=COLOURS[1], linewidth=0.6, linestyle="--")
             axes.text(edge, 1, size_text(edge), transform=axes.get_xaxis_transform(), ha="right", va="top", rotation=90)
 
@@ -90,6 +93,7 @@ def micro_bandwidth(table: pd.DataFrame) -> Figure:
     rated = table["datasheet_gb_s"].max()
     if pd.notna(rated):
         axes.axvline(rated, color="black", linewidth=0.7, linestyle="--")
+        keep_rows(axes, pd.DataFrame({"series": ["datasheet"], "bandwidth_gb_s": rated}))
         axes.set_title(f"datasheet: {rated:,.0f}", loc="right")
     axes.set_xlim(0, axes.get_xlim()[1] * 1.03)
     label_axis(figure, table, "memory bandwidth (GB/s, medians with 95% intervals)")

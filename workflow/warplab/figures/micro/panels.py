@@ -10,8 +10,10 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLocator
 
+from warplab.figures.cells import only_text
+from warplab.figures.dots import with_interval
 from warplab.figures.micro.model import number_text, size_text
-from warplab.figures.style import COLOURS, GREY, MARKERS, PAGE_INCHES, WIDTH_INCHES, new_figure
+from warplab.figures.style import GREY, PAGE_INCHES, WIDTH_INCHES, keep_rows, new_figure, series_look
 
 _ROW_INCHES, _FRAME_INCHES = 1.75, 0.45
 _MAX_LOG_TICKS, _MAX_NARROW_TICKS = 5, 3
@@ -30,9 +32,7 @@ class Panel(NamedTuple):
 
 
 def nothing_measured(table: pd.DataFrame) -> Figure:
-    figure = new_figure(table, 0.8)
-    figure.text(0.5, 0.4, "not measured: the table says why", ha="center", color=GREY)
-    return figure
+    return only_text(table, "not measured: the table says why")
 
 
 def panel_figure(curves: pd.DataFrame, panels: Sequence[Panel], max_columns: int) -> tuple[Figure, dict[str, Axes]]:
@@ -52,12 +52,13 @@ def panel_figure(curves: pd.DataFrame, panels: Sequence[Panel], max_columns: int
 
 def _draw(axes: Axes, curves: pd.DataFrame, panel: Panel, max_ticks: int) -> None:
     rows = curves[curves["curve"].isin(panel.curves.values())]
+    keep_rows(axes, rows[["curve", "series", "x", "x_unit", *with_interval("y"), "y_unit"]])
     labels = rows["curve"].map({curve: label for label, curve in panel.curves.items()})
     series = rows.groupby(rows["series"].fillna("") if len(panel.curves) == 1 else labels, sort=False)
     for index, (label, points) in enumerate(series):
         draw_curve(axes, points["x"], points, "y", index, str(label), panel.joined)
     if len(series) > 1:
-        axes.legend(handlelength=1.2, handletextpad=0.4, labelspacing=0.15, borderaxespad=0.2)
+        axes.legend(handlelength=2.4 if panel.joined else 1, markerscale=1.3, handletextpad=0.4, labelspacing=0.15, borderaxespad=0.2)
     is_size = rows["x_unit"].iloc[0] == "B"
     if panel.log_x:
         axes.set_xscale("log", base=2)
@@ -78,13 +79,13 @@ def draw_curve(
     axes: Axes, x: pd.Series, rows: pd.DataFrame, column: str, index: int, label: str = "", joined: bool = True
 ) -> None:
     x = x.astype(float).sort_values()
-    rows, colour = rows.loc[x.index], COLOURS[index % len(COLOURS)]
+    rows, look = rows.loc[x.index], series_look(index) | ({} if joined else {"linestyle": ""})
+    colour = look["color"]
     if joined:
         axes.fill_between(x, rows[f"{column}_low"], rows[f"{column}_high"], color=colour, alpha=0.25, linewidth=0)
     else:
         axes.vlines(x, rows[f"{column}_low"], rows[f"{column}_high"], color=colour, linewidth=0.5)
-    style = MARKERS[index % len(MARKERS)] + "-" * joined
-    axes.plot(x, rows[column], style, color=colour, markersize=1.8, linewidth=0.8, label=label)
+    axes.plot(x, rows[column], markersize=2 if len(x) > 40 else 2.8, mew=0.5, linewidth=0.8, label=label, **look)
 
 
 def power_ticks(axis: Axis, values: pd.Series, is_size: bool, max_ticks: int = _MAX_LOG_TICKS) -> None:
