@@ -1,9 +1,11 @@
 """What the workflow's rules run. Each job imports only what it needs, as there are hundreds of them."""
 
+import json
 import sys
 from pathlib import Path
 
 from warplab.errors import WarplabError
+from warplab.figures.formats import Style
 
 
 def measure(job_json: str, output: str, device_index: str | None = None) -> None:
@@ -27,19 +29,19 @@ def tables(experiment: str, folder: str, *raw_files: str) -> None:
         write_table(Path(folder, "tables"), name, table)
 
 
-def figures(experiment: str, folder: str) -> None:
+def figures(experiment: str, folder: str, *style: str) -> None:
     from warplab.figures.render import render_figures
 
-    render_figures(experiment, Path(folder))
+    render_figures(experiment, Path(folder), Style.from_arguments(*style))
 
 
-def sweep(experiment: str, folder: str) -> None:
+def sweep(experiment: str, folder: str, *style: str) -> None:
     from warplab.figures.render import render_sweep
 
-    render_sweep(experiment, Path(folder))
+    render_sweep(experiment, Path(folder), Style.from_arguments(*style))
 
 
-def apis(folder: str, cuda: str, opencl: str) -> None:
+def apis(folder: str, cuda: str, opencl: str, *style: str) -> None:
     from warplab.figures.render import render_apis
     from warplab.results.apis import pair_apis
     from warplab.results.tables import read_table, write_table
@@ -49,7 +51,7 @@ def apis(folder: str, cuda: str, opencl: str) -> None:
         for own in (cuda, opencl)
     ]
     write_table(Path(folder, "tables"), "micro_apis", pair_apis(Path(folder).name, *models))
-    render_apis(Path(folder), Path(cuda), Path(opencl))
+    render_apis(Path(folder), Path(cuda), Path(opencl), Style.from_arguments(*style))
 
 
 def summary(output: str, *table_files: str) -> None:
@@ -63,6 +65,13 @@ def summary(output: str, *table_files: str) -> None:
     write_text(Path(output), summarize(by_folder))
 
 
+def paper(results: str, contents_json: str, *style: str) -> None:
+    from warplab.publish.paper import write_paper
+
+    experiments, extras = json.loads(contents_json)
+    write_paper(Path(results), experiments, list(map(Path, extras)), Style.from_arguments(*style))
+
+
 def verdict(summary_file: str) -> None:
     from warplab.figures.summary import FAILURE_HEADING
 
@@ -72,7 +81,7 @@ def verdict(summary_file: str) -> None:
 
 if __name__ == "__main__":
     try:
-        {job.__name__: job for job in (measure, tables, figures, sweep, apis, summary, verdict)}[sys.argv[1]](
+        {job.__name__: job for job in (measure, tables, figures, sweep, apis, summary, paper, verdict)}[sys.argv[1]](
             *sys.argv[2:]
         )
     except WarplabError as error:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from warplab.figures.latex import escape
 
 # What a page holds under a caption. A longer table continues in another float.
-_MAX_ROWS = 54
+_MAX_ROWS = 50
 _FLOAT = r"""\begin{{{environment}}}
   \centering\footnotesize\setlength{{\tabcolsep}}{{4pt}}
   {caption}
@@ -23,11 +23,11 @@ Cells = Sequence[str]
 def booktabs(
     caption: str, label: str, columns: str, heading: Cells, rows: Sequence[Cells], last: Cells = (), wide: bool = False
 ) -> str:
-    """`columns` are LaTeX's own, and all else is text. `last` is a row under a rule of its own."""
+    """`columns` are LaTeX's own, and all else is text. A row of one cell is a subheading; `last` is a row of means."""
     parts = [rows[start : start + _MAX_ROWS] for start in range(0, max(len(rows), 1), _MAX_ROWS)]
     floats = []
     for number, part in enumerate(parts):
-        lines = [_line(heading), r"\midrule", *map(_line, part)]
+        lines = [_line(heading), r"\midrule", *(_line(row) if len(row) > 1 else _across(row[0], columns) for row in part)]
         lines += [r"\midrule", _line(last)] if last and number == len(parts) - 1 else []
         if number:
             # Not \ContinuedFloat, which IEEEtran lacks.
@@ -41,3 +41,7 @@ def booktabs(
 
 def _line(cells: Cells) -> str:
     return " & ".join(map(escape, cells)) + r" \\"
+
+
+def _across(text: str, columns: str) -> str:
+    return rf"\addlinespace[2pt]\multicolumn{{{len(columns)}}}{{@{{}}l}}{{\itshape {escape(text)}}} \\"

@@ -1,5 +1,7 @@
 """Which figures and typeset tables each experiment has. Planning reads this, so it imports nothing heavy."""
 
+from collections.abc import Mapping, Sequence
+
 FIGURE_FORMATS = ("pdf", "png")
 # Beside each figure: the rows that it was drawn from, its caption, and a LaTeX float with both.
 FIGURE_FILES = (*FIGURE_FORMATS, "csv", "txt", "tex")
@@ -41,3 +43,12 @@ ACROSS_DEVICES = {"specialize": "specialize speedup", "fuse": "fuse speedup", "t
 def drawn_from(figure: str) -> tuple[str, ...]:
     """The tables that its function takes."""
     return _OTHER_TABLES.get(figure, (figure,))
+
+
+def across_figures(experiments: Mapping[str, Sequence[str]]) -> list[str]:
+    """The figures that set a study's devices side by side, from the experiments of each device's folder."""
+    by_experiment = {name: [own for own in experiments if name in experiments[own]] for name in FIGURES}
+    shared = [name for name, folders in by_experiment.items() if len(folders) > 1]
+    names = [f"devices_{name}" for name in shared if name in ACROSS_DEVICES]
+    has_both_apis = any(own.replace("-cuda", "-opencl") in set(by_experiment["run"]) - {own} for own in experiments)
+    return [*["devices"] * bool(names), *names, *["devices_latency"] * ("micro" in shared), *["devices_apis"] * has_both_apis]

@@ -105,8 +105,8 @@ def draw_rows(axes: Axes, table: pd.DataFrame, column: str, series: Mapping[str,
         axes.axhline(len(names) - 0.5, color=GREY, linewidth=0.5)
 
 
-def name_rows(axes: Axes, names: Sequence[str]) -> None:
-    axes.set_yticks(range(len(names)), short_names(names))
+def name_rows(axes: Axes, names: Sequence[str], shorten: bool = True) -> None:
+    axes.set_yticks(range(len(names)), short_names(names) if shorten else names)
     axes.set_ylim(len(names) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
     axes.grid()
