@@ -18,3 +18,6 @@ seed: 0
 
 # Also rebuild the tables and figures of the runs in results/published/
 recorded: true
+
+# Column widths: acm, sigplan or ieee. Without titles, only the caption names the device.
+figures: {format: acm, titles: true}

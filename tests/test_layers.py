@@ -8,7 +8,7 @@ from support import ROOT
 
 PACKAGE = ROOT / "workflow" / "warplab"
 LAYERS = [["errors"], ["workload"], ["backends"], ["results", "measure", "rewrite"], ["instrument", "inference"]]
-LAYERS += [["experiments"], ["figures"], ["study", "recording"], ["launcher", "fusion"], ["cli", "__init__"]]
+LAYERS += [["experiments"], ["figures"], ["study", "recording", "publish"], ["launcher", "fusion"], ["cli", "__init__"]]
 HEIGHT = {name: height for height, names in enumerate(LAYERS) for name in names}
 
 

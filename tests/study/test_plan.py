@@ -43,7 +43,7 @@ def test_a_gpu_with_both_apis_gets_them_side_by_side_and_a_file_chooses_the_part
     (tmp_path / "config/devices/v100.yaml").write_text("match: V100\nmicro: {parts: [TLB, atomics], portable: yes}")
     second = [fake_info(api=api, index=3, name=H100, uuid="3-3") for api in ("cuda", "opencl")]
     planned = study([*GPUS, *second])
-    assert planned.api_pairs == {
+    assert planned.presented.api_pairs == {
         "h100-both": ["results/h100-cuda", "results/h100-opencl"],
         "h100-both-2": ["results/h100-cuda-2", "results/h100-opencl-2"],
     }

@@ -11,6 +11,7 @@ from warplab.experiments.check.options import MODES, PEERS, CheckOptions
 from warplab.experiments.micro.parts import BANDWIDTH, PARTS
 from warplab.experiments.trace.modes import check_mode
 from warplab.experiments.trace.options import TraceOptions, parse_range
+from warplab.figures.formats import PAPER_FORMATS
 from warplab.results.schemas import EXPERIMENTS
 from warplab.workload.expressions import evaluate_integer
 from warplab.workload.spec import PRESETS, CompilerOptions, Sweep
@@ -137,6 +138,11 @@ class FuseSection(Section):
     ratios: OneOrMore[Annotated[float, Field(ge=1 / 16, le=16)]] = Field(default_factory=lambda: [0.25, 0.5, 2.0, 4.0])
 
 
+class FiguresSection(Section):
+    format: Annotated[str, one_of(*PAPER_FORMATS)] = "acm"
+    titles: bool = True
+
+
 class StudyConfig(Section):
     devices: Names = Field(default_factory=lambda: ["auto"])
     cluster: Annotated[str, one_of("none", "slurm", "last_seen")] = "none"
@@ -148,6 +154,7 @@ class StudyConfig(Section):
     preset: Annotated[str, one_of("auto", *PRESETS)] = "auto"
     seed: int = Field(0, ge=0)
     recorded: bool = True
+    figures: FiguresSection = Field(default_factory=lambda: FiguresSection.model_validate({}))
     fuse: FuseSection = Field(default_factory=lambda: FuseSection.model_validate({}))
     measure: MeasureSection = Field(default_factory=lambda: MeasureSection.model_validate({}))
     trace: TraceSection = Field(default_factory=lambda: TraceSection.model_validate({}))
@@ -165,7 +172,7 @@ def read_config(overrides: dict[str, Any]) -> StudyConfig:
     stored = read_yaml(CONFIG_FILE) if CONFIG_FILE.exists() else {}
     validate(StudyConfig, stored, CONFIG_FILE)
     merged = {**stored, **overrides}
-    for section in ("measure", "fuse", "trace", "check"):
+    for section in ("figures", "measure", "fuse", "trace", "check"):
         if isinstance(overrides.get(section), dict):
             merged[section] = {**(stored.get(section) or {}), **overrides[section]}
     return validate(StudyConfig, merged, "--config or --configfile")

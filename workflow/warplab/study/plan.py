@@ -1,6 +1,5 @@
 """Everything that the Snakefile's rules look up, so that they hold no logic."""
 
-import re
 import sys
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,21 +9,19 @@ from typing import Any
 from warplab.backends.discovery import list_devices, unreachable_gpus_note
 from warplab.backends.nvml import installed_gpus
 from warplab.errors import BadInput
-from warplab.figures.catalog import FIGURE_FORMATS, FIGURES
+from warplab.figures.formats import Style
 from warplab.measure.child import Child
-from warplab.results.provenance import code_hash
-from warplab.results.schemas import EXPERIMENTS, tables_of
 from warplab.study.cluster import cluster_devices
 from warplab.study.config import CONFIG_FILE, DEVICE_FOLDER, DeviceFile, StudyConfig, read_config, read_device_files
 from warplab.study.devices import ConfiguredDevice, configure_devices
 from warplab.study.identity import was_measured_elsewhere
 from warplab.study.job import DISCOVERY_TIME_LIMIT_S, Job
-from warplab.study.measurements import RESULTS, is_sweep_point, list_jobs, raw_path
+from warplab.study.measurements import RESULTS, list_jobs, raw_path
+from warplab.study.presented import Presented
 from warplab.study.scheduling import Scheduling
 from warplab.study.selection import check_names, for_preset, known_workloads, read_workloads
 
 RECORDED = "recorded"
-_CUDA_MARK = re.compile(r"-cuda(?=(-\d+)?$)")
 
 
 @dataclass(frozen=True)
@@ -34,16 +31,11 @@ class Study:
     jobs: dict[tuple[str, str, str], Job]
     # By folder under results/, and experiment.
     raw: dict[tuple[str, str], list[Path]]
-
-    all_experiments = EXPERIMENTS
-
-    @property
-    def tables_code(self) -> str:
-        return code_hash("results")
+    style: Style
 
     @property
-    def figures_code(self) -> str:
-        return code_hash("figures")
+    def presented(self) -> Presented:
+        return Presented(self.raw, self.style)
 
     def job(self, device: str, experiment: str, unit: str) -> Job:
         if (device, experiment, unit) not in self.jobs:
@@ -64,52 +56,10 @@ class Study:
     def raw_files(self, folder: str, experiment: str) -> list[Path]:
         return self.raw[folder, experiment]
 
-    @staticmethod
-    def table_files(folder: str, experiment: str) -> list[str]:
-        return [f"{folder}/tables/{name}.{suffix}" for name in tables_of(experiment) for suffix in ("parquet", "csv")]
-
-    @staticmethod
-    def figure_files(folder: str, experiment: str) -> list[str]:
-        return [f"{folder}/figures/{name}.{suffix}" for name in FIGURES[experiment] for suffix in FIGURE_FORMATS]
-
-    @staticmethod
-    def sweep_files(folder: str, experiment: str) -> list[str]:
-        return [f"{folder}/figures/{experiment}_sweep.{suffix}" for suffix in FIGURE_FORMATS]
-
-    @property
-    def api_pairs(self) -> dict[str, list[str]]:
-        """The folders under results/ of each GPU that `micro` measures through both APIs, by a folder of its own."""
-        folders = [folder for folder, experiment in self.raw if experiment == "micro"]
-        pairs = {_CUDA_MARK.sub("-both", name): [name, _CUDA_MARK.sub("-opencl", name)] for name in folders}
-        return {
-            both: [f"{RESULTS}/{name}" for name in pair]
-            for both, pair in pairs.items()
-            if pair[0] != pair[1] and pair[1] in folders
-        }
-
-    def api_tables(self, folder: str) -> list[str]:
-        return [file for own in self.api_pairs[folder] for file in self.table_files(own, "micro")]
-
-    @staticmethod
-    def api_files(folder: str) -> list[str]:
-        tables = [f"{folder}/tables/micro_apis.{suffix}" for suffix in ("parquet", "csv")]
-        return tables + [f"{folder}/figures/micro_apis.{suffix}" for suffix in FIGURE_FORMATS]
-
-    def all_tables(self) -> list[str]:
-        return [file for folder, experiment in self.raw for file in self.table_files(f"{RESULTS}/{folder}", experiment)]
-
-    def all_figures(self) -> list[str]:
-        files = [file for folder in self.api_pairs for file in self.api_files(f"{RESULTS}/{folder}")]
-        for (folder, experiment), raw in self.raw.items():
-            files += self.figure_files(f"{RESULTS}/{folder}", experiment)
-            if any(map(is_sweep_point, raw)):
-                files += self.sweep_files(f"{RESULTS}/{folder}", experiment)
-        return files
-
     def summary(self) -> str:
         """Empty if the run stopped before the summary was brought up to date."""
         path = RESULTS / "summary.txt"
-        tables = [Path(table) for table in self.all_tables()]
+        tables = [Path(table) for table in self.presented.all_tables()]
         raw = [file for files in self.raw.values() for file in files]
         if all(file.exists() and file.stat().st_mtime <= path.stat().st_mtime for file in [path, *tables, *raw]):
             return "\n" + path.read_text(encoding="utf-8")
@@ -132,7 +82,7 @@ def plan_study(overrides: dict[str, Any], *, is_dry_run: bool = False, is_inside
         look = config.cluster == "slurm" and not is_dry_run and not is_inside_job
         devices = cluster_devices(config.devices, device_files, look=look, is_dry_run=is_dry_run)
 
-    study = Study({device.label: device for device in devices}, {}, {})
+    study = Study({device.label: device for device in devices}, {}, {}, Style(**dict(config.figures)))
     for device in devices:
         chosen = for_preset(workloads, config, device.preset(config.preset))
         for experiment in config.experiments:
