@@ -39,6 +39,8 @@ CAPTIONS = {
     "one untraced launch. Numbers are geometric means.",
     "trace_occupancy": "Running warps per SM during each kernel, from its timeline.",
     "trace_heat": "Where in each argument a kernel's accesses fall.",
+    "check_costs": "Slowdown of a kernel under each of warplab's checks, and under other checkers where they ran. "
+    f"{_RATIOS}",
     "sweep": f"Each swept workload against its params. {_INTERVALS}",
     "devices": "The headline ratios on each device and API. Ticks are workloads, and diamonds and numbers their "
     "geometric mean. Devices may differ in their workloads and problem sizes.",

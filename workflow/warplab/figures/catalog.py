@@ -35,6 +35,7 @@ TYPESET_TABLES = {
     "specialize": ("specialize", "specialize_program"),
     "fuse": ("fuse", "fuse_alone"),
     "trace": ("trace", "trace_modes"),
+    "check": ("check",),
 }
 # Drawn where a study has several devices or APIs: each has a row for each workload, and shows this metric.
 ACROSS_DEVICES = {"specialize": "specialize speedup", "fuse": "fuse speedup", "trace": "trace slowdown"}

@@ -15,6 +15,8 @@ from warplab.figures.specialize import best_on_own_grid, best_variant
 TIME, SPEEDUP, SLOWDOWN, CYCLES, BANDWIDTH = 0.016, 0.012, 0.03, 0.005, 0.007
 # For results that were recorded only once, or that a search or an edge of a curve decides: the largest of the above.
 UNCALIBRATED = SLOWDOWN
+# For counts, which no run may change.
+EXACT = 0.0
 
 Rows = Callable[[pd.DataFrame], pd.DataFrame]
 
@@ -72,6 +74,8 @@ METRICS = (
     Metric("trace slowdown", "trace", "slowdown", SLOWDOWN),
     Metric("trace {mode} {design}", "trace_modes", "slowdown", SLOWDOWN),
     Metric("trace {mode} {design} end to end", "trace_modes", "end_to_end", None),
+    Metric("check {tool} {mode}", "check_costs", "slowdown", UNCALIBRATED),
+    _single("check {workload} errors", "check", "errors", EXACT, unit=""),
 )
 # Whole numbers, by their name: a table, and what to count in it.
 COUNTS: dict[str, tuple[str, Callable[[pd.DataFrame], int]]] = {
@@ -81,6 +85,10 @@ COUNTS: dict[str, tuple[str, Callable[[pd.DataFrame], int]]] = {
     "micro operations": ("micro_instructions", lambda table: table["status"].eq("ok").sum()),
     "fuse pairs": ("fuse", lambda table: table["workload"].nunique()),
     "trace events lost": ("trace_modes", lambda table: table["events_lost"].sum()),
+    "check errors": ("check", lambda table: table["errors"].sum()),
+    "check warnings": ("check", lambda table: table["warnings"].sum()),
+    "check faults": ("check_faults", lambda table: table["tool"].eq("warplab").sum()),
+    "check faults found": ("check_faults", lambda table: table.loc[table["tool"] == "warplab", "found_at_line"].sum()),
 }
 METRIC_TABLES = tuple(dict.fromkeys([*(metric.table for metric in METRICS), *(own for own, _ in COUNTS.values())]))
 _COLUMNS = ["result", "table", "item", "workload", "value", "low", "high", "unit", "spread", "is_mean", "status"]
@@ -97,7 +105,8 @@ def metric_rows(tables: Mapping[str, pd.DataFrame], metrics: Iterable[Metric] = 
                 continue
             ends = (row.get(f"{metric.column}_{end}") for end in ("low", "high"))
             numbers = [value, *(value if pd.isna(end) else end for end in ends)] if status == "ok" else [None] * 3
-            name, unit = metric.name.format_map(row), metric.unit.format_map(row)
+            words = {column: "" if pd.isna(cell) else cell for column, cell in row.items()}
+            name, unit = metric.name.format_map(words).strip(), metric.unit.format_map(words)
             described = [unit, metric.spread, metric.is_mean, status]
             found.append([name, metric.table, item, row["workload"], *numbers, *described])
     numeric = dict.fromkeys(("value", "low", "high", "spread"), float)

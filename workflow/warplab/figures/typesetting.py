@@ -102,6 +102,9 @@ LAYOUTS = {
         design_means,
         wide=True,
     ),
+    "check": Layout(
+        "What checking found in each kernel.", {"workload": "Workload", "errors": "Errors", "warnings": "Warnings"}
+    ),
 }
 
 
@@ -116,7 +119,7 @@ def typeset(name: str, table: pd.DataFrame, folder_key: str) -> str:
         row = rows.iloc[[place]]
         notes |= (marks := row_marks(row))
         line[0] += "".join(f" {mark}" for mark in marks)
-        if "status" in row and (status := row["status"].iloc[0]) != "ok":
+        if "status" in row and (status := row["status"].iloc[0]) != "ok" and line[-1] == _NONE:
             line[1:] = [status, *[_NONE] * (len(line) - 2)]
     last = [MEAN_LABEL, *(_mean(rows, own) if own in layout.means else "" for own in names[1:])]
     caption = [layout.caption, f"{device_caption(table)}.", *(f"{mark} {text}." for mark, text in notes.items())]

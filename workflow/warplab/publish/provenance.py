@@ -21,4 +21,4 @@ def facts_of(jobs: Iterable[Job]) -> dict[str, list[str]]:
         for name, value in own.items():
             if value is not None:
                 facts.setdefault(name, set()).add(str(value))
-    return {name: sorted(values) for name, values in facts.items()}
+    return {name: sorted(facts[name]) for name in sorted(facts, key=lambda name: name.startswith("SHA"))}

@@ -69,14 +69,15 @@ def _sample_rows(record: Record) -> Iterator[Row]:
                 yield {"variant": series["variant"], "phase": series["phase"], "round": index, unit: sample}
 
 
-def write_table(folder: Path, name: str, table: pd.DataFrame) -> None:
+def write_table(folder: Path, name: str, table: pd.DataFrame, with_csv: bool = True) -> None:
     plain = table.copy()
     plain.attrs = {}
     arrow = pyarrow.Table.from_pandas(plain, preserve_index=False)
     arrow = arrow.replace_schema_metadata({**arrow.schema.metadata, _METADATA_KEY: json.dumps(table.attrs)})
     with writing(folder / f"{name}.parquet") as file:
         pyarrow.parquet.write_table(arrow, file)
-    write_csv(folder / f"{name}.csv", plain)
+    if with_csv:
+        write_csv(folder / f"{name}.csv", plain)
 
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:
