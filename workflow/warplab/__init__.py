@@ -1,13 +1,15 @@
 """Microbenchmark, specialize, fuse and trace CUDA and OpenCL kernels.
 
-The names in `__all__` are the Python API; every module of this package is internal.
+The names in `__all__` are the Python API; every other module of this package is internal.
 """
 
 from collections.abc import Iterable
 from os import PathLike
 from typing import Any
 
-__all__ = ["capture", "clear_cache", "fuse", "specialize"]
+import warplab.results as results
+
+__all__ = ["capture", "clear_cache", "fuse", "results", "specialize"]
 
 
 def capture(kernel: Any, folder: str | PathLike[str], *, launch: int = 0, source: str | None = None) -> Any:

@@ -10,6 +10,7 @@ from warplab.cli.check import check
 from warplab.cli.devices import devices
 from warplab.cli.experiments import fuse, single_workload_command, trace
 from warplab.cli.infer import infer
+from warplab.cli.publish import compare, export
 from warplab.errors import WarplabError
 
 app = typer.Typer(
@@ -28,6 +29,8 @@ app.command()(fuse)
 app.command()(trace)
 app.command()(check)
 app.command()(infer)
+app.command()(compare)
+app.command()(export)
 
 
 def main() -> None:
