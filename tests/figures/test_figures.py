@@ -46,14 +46,6 @@ def test_the_title_says_cpu_and_recorded():
     assert draw({"a": None}, recorded=True).get_suptitle() == "Example GPU, CUDA (recorded run)"
 
 
-@pytest.mark.parametrize("count", [2, 60])
-def test_labels_neither_overlap_nor_leave_the_page(count):
-    figure = draw({f"a rather long name of a workload {index}": 0.5 + index / 9 for index in range(count)})
-    labels = figure.axes[0].get_yticklabels() + figure.axes[0].get_xticklabels() + figure.texts
-    boxes = [label.get_window_extent() for label in labels]
-    assert all(box.count_overlaps(boxes) == 1 and box.x0 >= 0 and box.x1 <= figure.bbox.x1 for box in boxes)
-
-
 def test_the_ablation_and_the_summary_keep_coarsening_and_restrict_apart(tmp_path):
     def record(name, restrict, aligned, coarsened):
         rows = [{"variant": "restrict", "role": "comparison", "best": False, "speedup": restrict}]

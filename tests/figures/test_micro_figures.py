@@ -1,16 +1,13 @@
 """The microbenchmarks' figures, drawn from the recorded H100 run and from one that failed."""
 
 from dataclasses import asdict
-from itertools import combinations
 
-import matplotlib
 import pytest
-from matplotlib.text import Text
+from presenting import legible
 from support import ROOT, fake_info
 from warplab.figures import micro
 from warplab.figures.catalog import FIGURES, drawn_from
 from warplab.figures.micro.apis import micro_apis
-from warplab.figures.style import RC_PARAMS
 from warplab.figures.summary import summarize
 from warplab.results.apis import pair_apis
 from warplab.results.records import Record, read_record
@@ -27,22 +24,7 @@ def recorded():
 
 
 def drawn_texts(draw, *tables):
-    """Each text that is drawn, with its box. None may leave the page or overlap another."""
-    boxes, original = {}, Text.draw
-
-    def record(text, renderer):
-        if text.get_visible() and text.get_text():
-            boxes[text] = text.get_window_extent(renderer).padded(-1)
-        original(text, renderer)
-
-    with matplotlib.rc_context(RC_PARAMS), pytest.MonkeyPatch.context() as patch:
-        figure = draw(*tables)
-        figure.draw_without_rendering()
-        patch.setattr(Text, "draw", record)
-        figure.draw_without_rendering()
-    assert all(figure.bbox.contains(box.x0, box.y0) and figure.bbox.contains(box.x1, box.y1) for box in boxes.values())
-    assert [(a.get_text(), b.get_text()) for a, b in combinations(boxes, 2) if boxes[a].overlaps(boxes[b])] == []
-    return [text.get_text() for text in boxes]
+    return legible(draw, *tables)[1]
 
 
 @pytest.mark.parametrize("name", FIGURES["micro"])
