@@ -56,7 +56,9 @@ def faults_of_labels(figure):
     # A box has room for ascenders and descenders, which may share half a point with the next line's.
     left, bottom, right, top = np.array([box.padded(-figure.dpi / 288).extents for box in boxes.values()]).T
     meet = (left[:, None] < right) & (left < right[:, None]) & (bottom[:, None] < top) & (bottom < top[:, None])
-    return texts, faults + [f"overlap: {texts[a]}, {texts[b]}" for a, b in zip(*np.nonzero(np.triu(meet, 1)), strict=True)]
+    return texts, faults + [
+        f"overlap: {texts[a]}, {texts[b]}" for a, b in zip(*np.nonzero(np.triu(meet, 1)), strict=True)
+    ]
 
 
 def legible(draw, *inputs):

@@ -24,7 +24,9 @@ from warplab.figures.typesetting import LAYOUTS
 PAGE_HEIGHT_INCHES = (626 - 48) / 72.27
 # Those that do not grow with the number of workloads are drawn from the recorded run itself.
 FIXED = ("specialize_program", "fuse_ratios")
-BY_WORKLOAD = [(own, name) for own in ("run", "specialize", "fuse", "trace") for name in FIGURES[own] if name not in FIXED]
+BY_WORKLOAD = [
+    (own, name) for own in ("run", "specialize", "fuse", "trace") for name in FIGURES[own] if name not in FIXED
+]
 
 
 def names(count):
@@ -69,12 +71,19 @@ def test_so_are_those_of_many_sweeps():
     assert figure.get_figheight() <= PAGE_HEIGHT_INCHES and figure.notes == ["The first 10 of 11 swept workloads."]
 
 
-@pytest.mark.parametrize(("name", "cards", "count"), [("devices", 6, 2), ("devices_trace", 1, 2), ("devices_trace", 5, 60)])
+@pytest.mark.parametrize(
+    ("name", "cards", "count"), [("devices", 6, 2), ("devices_trace", 1, 2), ("devices_trace", 5, 60)]
+)
 def test_so_are_those_across_devices(name, cards, count):
     tables = {"trace": study("trace", count)["trace"]}
     device = {"device_name": "GPU", "device_kind": "CPU", "recorded": True}
     runs = [
-        Run(f"{card}-{api}", device | {"device": f"a-rather-long-name-{card}-{api}", "api": api}, tables, metric_rows(tables))
+        Run(
+            f"{card}-{api}",
+            device | {"device": f"a-rather-long-name-{card}-{api}", "api": api},
+            tables,
+            metric_rows(tables),
+        )
         for card in range(cards)
         for api in ("cuda", "opencl")
     ]
@@ -85,7 +94,12 @@ def test_so_are_those_across_devices(name, cards, count):
 def test_the_reader_of_labels_finds_each_fault():
     figure = new_sheet(1)
     figure.set_layout_engine("none")
-    for x, y, text, size in [(0.1, 0.5, "first", 7), (0.12, 0.52, "second", 7), (0.98, 0.2, "edge", 7), (0.5, 0.1, "tiny", 6)]:
+    for x, y, text, size in [
+        (0.1, 0.5, "first", 7),
+        (0.12, 0.52, "second", 7),
+        (0.98, 0.2, "edge", 7),
+        (0.5, 0.1, "tiny", 6),
+    ]:
         figure.text(x, y, text, fontsize=size)
     assert faults_of_labels(figure)[1] == ["small: tiny", "clipped: edge", "overlap: first, second"]
 

@@ -81,7 +81,9 @@ def test_the_command_tells_failed_from_unmeasured_and_names_what_else_differs(tm
     broken = store(tmp_path / "broken", [record("trace", "[b]=kept", 3), record("trace", "fails", None)])
     result = CliRunner().invoke(app, ["compare", str(a), str(subset)])
     assert result.exit_code == 0
-    assert all(text in result.output for text in ("reproduces the 1 ", "2 results are only in A", "differs: 1.0 and 2.0"))
+    assert all(
+        text in result.output for text in ("reproduces the 1 ", "2 results are only in A", "differs: 1.0 and 2.0")
+    )
     result = CliRunner().invoke(app, ["compare", str(a), str(broken)])
     assert result.exit_code == 1 and "[b]=kept" in result.output and "+100.0%" in result.output
     report = json.loads(CliRunner().invoke(app, ["compare", str(a), str(broken), "--json"]).output)

@@ -54,7 +54,9 @@ def test_an_export_is_whole_and_names_no_host_and_no_home(study, tmp_path):
     zipfile.ZipFile(tmp_path / "out.zip").extractall(tmp_path)
     out = tmp_path / "out"
     table = warplab.results.load("run", out / "submitted")
-    contents = [path.read_bytes() for path in out.rglob("*") if path.is_file()] + [(table.to_csv() + json.dumps(table.attrs)).encode()]
+    contents = [path.read_bytes() for path in out.rglob("*") if path.is_file()] + [
+        (table.to_csv() + json.dumps(table.attrs)).encode()
+    ]
     for secret in (b"/ada", b"bob", b"node17", b"login2", b"private", str(tmp_path).encode()):
         assert not any(secret in content for content in contents), secret
     assert table["reason"][1] == "./kernels/x.cl, external/y.h: no space on HOST or HOST"
@@ -72,7 +74,11 @@ def test_what_is_stale_or_cannot_be_cleaned_is_said_and_nothing_is_overwritten(s
     warnings = "\n".join(export_study(study, tmp_path / "out.zip").warnings)
     assert "a.cl has changed since it was measured" in warnings and "a.cl seems to name this host" in warnings
     before = (tmp_path / "out.zip").read_bytes()
-    refusals = [(study, "out.zip", "there already"), (study, "out.tar", "zip file"), (tmp_path, "new.zip", "no finished run")]
+    refusals = [
+        (study, "out.zip", "there already"),
+        (study, "out.tar", "zip file"),
+        (tmp_path, "new.zip", "no finished run"),
+    ]
     for folder, name, message in refusals:
         with pytest.raises(BadInput, match=message):
             export_study(folder, tmp_path / name)

@@ -25,7 +25,7 @@ from warplab.publish.numbers import headline_numbers, macros
 from warplab.results.records import write_record
 from warplab.study.presented import Presented
 
-NAMES = [AWKWARD, "[1]--*<script>\\end{table}~^|\"`漢"]
+NAMES = [AWKWARD, '[1]--*<script>\\end{table}~^|"`漢']
 FOLDERS = {"my_gpu&%-cuda": "cuda", "my_gpu&%-opencl": "opencl"}
 CLASSES = {"acm": "[sigconf]{acmart}", "ieee": "[conference]{IEEEtran}"}
 
@@ -71,7 +71,9 @@ def test_a_figure_has_the_exact_width_embedded_fonts_its_data_and_a_caption(resu
     pdf = (results / "paper/figures/devices_apis.pdf").read_bytes()
     assert float(re.search(rb"/MediaBox \[ 0 0 ([\d.]+)", pdf)[1]) == pytest.approx(252 * 72 / 72.27, abs=1e-3)
     assert b"/FontFile2" in pdf and b"/Type3" not in pdf and b"/Image " not in pdf
-    cuda, opencl = (np.array([own.tables["run"][0]["time_us"] for own in recorded("run", api)[:2]]) for api in FOLDERS.values())
+    cuda, opencl = (
+        np.array([own.tables["run"][0]["time_us"] for own in recorded("run", api)[:2]]) for api in FOLDERS.values()
+    )
     drawn = pd.read_csv(results / "paper/figures/devices_apis.csv").set_index("workload")["value"]
     expected = dict(zip(["'" + AWKWARD, NAMES[1]], opencl / cuda, strict=True))
     assert drawn.to_dict() == pytest.approx(expected | {"geometric mean": np.sqrt((opencl / cuda).prod())}, rel=1e-5)
@@ -105,7 +107,9 @@ def test_the_example_paper_and_every_table_compile_and_fit(h100, tmp_path):
     names = [name for own in TYPESET_TABLES.values() for name in own if name in h100.tables]
     many = tables_from("specialize", renamed("specialize", [f"{'A_LONG name ' * 9}{index}" for index in range(60)]))
     for name in names:
-        (folder / f"{name}.tex").write_text(typeset(name, (h100.tables | many)[name] if name == "specialize" else h100.tables[name], h100.folder))
+        (folder / f"{name}.tex").write_text(
+            typeset(name, (h100.tables | many)[name] if name == "specialize" else h100.tables[name], h100.folder)
+        )
     example = (ROOT / "examples/paper/paper.tex").read_text()
     # Drawing its figures would take long; another test includes some.
     body = re.sub(r"\\warplabfigure.*", "", example.partition(r"\maketitle")[2].partition(r"\end{document}")[0])
@@ -133,7 +137,9 @@ def test_the_macros_hold_the_readmes_figures(h100):
 def test_each_claim_meets_our_number_with_both_devices_and_none_meets_a_cpus(h100):
     numbers = headline_numbers([h100])
     claims = claims_table([h100], numbers).set_index("claim")
-    slowdowns = [row["slowdown"] for own in recorded("trace") for row in own.rows("trace_modes") if row["design"] == "two_pass"]
+    slowdowns = [
+        row["slowdown"] for own in recorded("trace") for row in own.rows("trace_modes") if row["design"] == "two_pass"
+    ]
     assert len(claims) == len(CLAIMS) and claims[["published_device", "our_device"]].notna().all(axis=None)
     assert claims.at["two-pass tracing, mean slowdown", "ours"] == pytest.approx(np.mean(slowdowns))
     assert re.search(r"follow-up \\dag", typeset_claims(claims.reset_index()))

@@ -28,6 +28,10 @@ def test_a_study_gives_its_own_tables_and_neither_leftovers_nor_recorded_runs(tm
     assert table[["workload", "recorded"]].to_numpy().tolist() == [["bfs", False]]
     for folder in (".", "results/mine"):
         pd.testing.assert_frame_equal(warplab.results.load("run", folder, device="mine"), table)
-    for name, device, message in [("rnu", None, "mean 'run'"), ("run", "mien", "mean 'mine'"), ("fuse", None, "not measured")]:
+    for name, device, message in [
+        ("rnu", None, "mean 'run'"),
+        ("run", "mien", "mean 'mine'"),
+        ("fuse", None, "not measured"),
+    ]:
         with pytest.raises(BadInput, match=message):
             warplab.results.load(name, device=device)

@@ -27,7 +27,11 @@ def booktabs(
     parts = [rows[start : start + _MAX_ROWS] for start in range(0, max(len(rows), 1), _MAX_ROWS)]
     floats = []
     for number, part in enumerate(parts):
-        lines = [_line(heading), r"\midrule", *(_line(row) if len(row) > 1 else _across(row[0], columns) for row in part)]
+        lines = [
+            _line(heading),
+            r"\midrule",
+            *(_line(row) if len(row) > 1 else _across(row[0], columns) for row in part),
+        ]
         lines += [r"\midrule", _line(last)] if last and number == len(parts) - 1 else []
         if number:
             # Not \ContinuedFloat, which IEEEtran lacks.

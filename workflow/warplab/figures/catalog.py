@@ -52,4 +52,9 @@ def across_figures(experiments: Mapping[str, Sequence[str]]) -> list[str]:
     shared = [name for name, folders in by_experiment.items() if len(folders) > 1]
     names = [f"devices_{name}" for name in shared if name in ACROSS_DEVICES]
     has_both_apis = any(own.replace("-cuda", "-opencl") in set(by_experiment["run"]) - {own} for own in experiments)
-    return [*["devices"] * bool(names), *names, *["devices_latency"] * ("micro" in shared), *["devices_apis"] * has_both_apis]
+    return [
+        *["devices"] * bool(names),
+        *names,
+        *["devices_latency"] * ("micro" in shared),
+        *["devices_apis"] * has_both_apis,
+    ]

@@ -37,7 +37,9 @@ def row_names(table: pd.DataFrame) -> pd.Series:
 
 def workload_means(rows: pd.DataFrame, column: str) -> pd.Series:
     """The geometric mean of each workload's points."""
-    return rows[column].astype(float).apply(np.log).groupby(rows["workload"].to_numpy()).mean(skipna=False).apply(np.exp)
+    return (
+        rows[column].astype(float).apply(np.log).groupby(rows["workload"].to_numpy()).mean(skipna=False).apply(np.exp)
+    )
 
 
 def mean_of_workloads(rows: pd.DataFrame, column: str) -> float:

@@ -14,12 +14,12 @@ from matplotlib.figure import Figure
 from warplab.figures import latex
 from warplab.figures.captions import CAPTIONS
 from warplab.figures.catalog import FIGURE_FORMATS, FIGURES, TYPESET_TABLES, drawn_from
-from warplab.figures.formats import Style
 from warplab.figures.fitting import is_page_wide, lay_out
-from warplab.figures.typesetting import typeset
+from warplab.figures.formats import Style
 from warplab.figures.micro.apis import micro_apis
 from warplab.figures.style import RC_PARAMS, Sheet, device_caption
 from warplab.figures.sweeps import sweep_figure
+from warplab.figures.typesetting import typeset
 from warplab.results.files import write_text, writing
 from warplab.results.tables import read_rows, write_csv
 

@@ -134,7 +134,9 @@ def design_means(table: pd.DataFrame) -> pd.DataFrame:
         slowdowns = workload_means(own, "slowdown")
         means = (mean_of_workloads(own, "slowdown"), slowdowns.mean(), slowdowns.median())
         rows.append([name, len(slowdowns), *means, mean_of_workloads(own, "end_to_end"), own["events_lost"].sum()])
-    return pd.DataFrame(rows, columns=["design", "workloads", "slowdown", "mean", "median", "end_to_end", "events_lost"])
+    return pd.DataFrame(
+        rows, columns=["design", "workloads", "slowdown", "mean", "median", "end_to_end", "events_lost"]
+    )
 
 
 def modes_headline(table: pd.DataFrame) -> str:

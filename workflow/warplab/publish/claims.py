@@ -10,8 +10,6 @@ from warplab.figures.devices import Run
 from warplab.figures.dots import TIMES
 from warplab.figures.style import API_NAMES
 
-_NOT_KNOWN = "not named in our source"
-
 
 class Source(NamedTuple):
     paper: str
@@ -29,17 +27,18 @@ class Claim(NamedTuple):
     number: str
 
 
-_LEE = Source("Lee and Abdelrahman, GPGPU 2017", _NOT_KNOWN, "16 benchmarks", "from the abstract of Lee's thesis")
-_HFUSE = Source("Li et al. (HFuse), arXiv 2007.01277", "GTX 1080 Ti and V100", "16 pairs")
+_LEE = Source(
+    "Lee and Abdelrahman, GPGPU 2017", "not named in the abstract", "16 benchmarks", "from the abstract of Lee's thesis"
+)
+_HFUSE = Source("Li et al. (HFuse), arXiv 2007.01277", "V100, by another's notes on the paper", "16 pairs")
 _DARCHE = Source("Darche and Dagenais, TOPC 2024", "AMD GPUs", "Rodinia")
-_FOLLOW_UP = Source("Their follow-up", "AMD GPUs", "313 kernels", "from another's notes on the paper")
+_FOLLOW_UP = Source("Their follow-up", "not named in the notes", "313 kernels", "from another's notes on the paper")
 _MT4G = Source("MT4G", "H100", "single timed loads")
 
 CLAIMS = (
     Claim(_LEE, "launch-time constants, average speedup", 1.22, "specialize without coarsening"),
     Claim(_LEE, "launch-time constants, best speedup", 2.06, "specialize without coarsening max"),
-    Claim(_HFUSE, "HFuse, least speedup", 1.025, "fuse HFuse min"),
-    Claim(_HFUSE, "HFuse, best speedup", 1.608, "fuse HFuse max"),
+    Claim(_HFUSE, "HFuse, speedup of the best pair", 1.608, "fuse HFuse max"),
     Claim(_DARCHE, "two-pass tracing, mean slowdown", 1.50, "trace timed two_pass arithmetic mean"),
     Claim(_DARCHE, "two-pass tracing, median slowdown", 1.29, "trace timed two_pass median"),
     Claim(_FOLLOW_UP, "one atomic buffer, median slowdown", 1.96, "trace timed atomic median"),

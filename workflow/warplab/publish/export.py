@@ -40,7 +40,11 @@ def export_study(study: Path, archive: Path, hosts: Iterable[str] = ()) -> Expor
     if not (study / "results/summary.txt").is_file():
         raise BadInput(f"{study}: no finished run here (results/summary.txt is missing); run the workflow first")
     scrubber, warnings = Scrubber(study, hosts), []
-    files = {path.relative_to(study): path for part in (*_STUDY_PARTS, *_SOFTWARE_PARTS, *_OTHER_PARTS) for path in _files(study / part)}
+    files = {
+        path.relative_to(study): path
+        for part in (*_STUDY_PARTS, *_SOFTWARE_PARTS, *_OTHER_PARTS)
+        for path in _files(study / part)
+    }
     for own in sorted((study / "results").iterdir()):
         for path in _files(own) if own.name not in ("published", "report") else ():
             files[SUBMITTED / path.relative_to(study / "results")] = path

@@ -56,9 +56,15 @@ class Scrubber:
     def tree(self, value: Any, change: Callable[[str], str] | None = None) -> Any:
         """Of JSON."""
         if isinstance(value, dict):
-            return {self.paths(key): self.tree(own, self.words if key in FREE_TEXT else None) for key, own in value.items()}
+            return {
+                self.paths(key): self.tree(own, self.words if key in FREE_TEXT else None) for key, own in value.items()
+            }
         if isinstance(value, list):
-            return [self.tree(own, change) for own in value] if any(isinstance(own, str | dict | list) for own in value) else value
+            return (
+                [self.tree(own, change) for own in value]
+                if any(isinstance(own, str | dict | list) for own in value)
+                else value
+            )
         if isinstance(value, str) and (change or "/" in value):
             return (change or self.paths)(value)
         return value

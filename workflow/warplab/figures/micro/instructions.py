@@ -29,7 +29,9 @@ def micro_instructions(table: pd.DataFrame) -> Figure:
     for family, own in rows.groupby("family", sort=False):
         lines.append([str(family)])
         for row in own.to_dict("records"):
-            lines.append([short_name(row["operation"], _NAME_INCHES), *(number_text(row[column]) for column in columns)])
+            lines.append(
+                [short_name(row["operation"], _NAME_INCHES), *(number_text(row[column]) for column in columns)]
+            )
     breaks = [place for place, line in enumerate(lines) if len(line) == 1][1:] or [len(lines)]
     half = min(breaks, key=lambda place: abs(2 * place - len(lines)))
     height = max(half, len(lines) - half)

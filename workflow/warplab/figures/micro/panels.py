@@ -58,7 +58,13 @@ def _draw(axes: Axes, curves: pd.DataFrame, panel: Panel, max_ticks: int) -> Non
     for index, (label, points) in enumerate(series):
         draw_curve(axes, points["x"], points, "y", index, str(label), panel.joined)
     if len(series) > 1:
-        axes.legend(handlelength=2.4 if panel.joined else 1, markerscale=1.3, handletextpad=0.4, labelspacing=0.15, borderaxespad=0.2)
+        axes.legend(
+            handlelength=2.4 if panel.joined else 1,
+            markerscale=1.3,
+            handletextpad=0.4,
+            labelspacing=0.15,
+            borderaxespad=0.2,
+        )
     is_size = rows["x_unit"].iloc[0] == "B"
     if panel.log_x:
         axes.set_xscale("log", base=2)
