@@ -9,8 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
-from warplab.figures.dots import MEAN_LABEL, keep_mean, keep_series, mean_of_workloads, row_names
-from warplab.figures.names import short_names
+from warplab.figures.dots import MEAN_LABEL, keep_mean, keep_series, mean_of_workloads, row_labels, row_names
 from warplab.figures.style import GREY, add_note, new_figure
 from warplab.results.records import FAILED_STATUSES
 
@@ -37,7 +36,7 @@ def draw_cells(axes: Axes, table: pd.DataFrame, columns: Mapping[str, pd.DataFra
     edges = (np.arange(count + 1) - 0.5 for count in cells.shape[::-1])
     axes.pcolormesh(*edges, np.log(cells), cmap=_SHADES, vmin=-np.log(full_shade), vmax=np.log(full_shade))
     axes.invert_yaxis()
-    axes.set_yticks(range(len(names) + 1), [*short_names(names, _LABEL_INCHES), MEAN_LABEL])
+    axes.set_yticks(range(len(names) + 1), [*row_labels(table, _LABEL_INCHES), MEAN_LABEL])
     axes.get_yticklabels()[-1].set_fontweight("bold")
     axes.set_xticks(range(len(columns)), list(columns), rotation=90)
     axes.xaxis.tick_top()

@@ -89,8 +89,9 @@ def _overview(runs: Sequence[Run]) -> Sheet:
     results = [own for own in ACROSS_DEVICES.values() if any(len(run.measured(own)) for run in runs)]
     if not results:
         return _nothing()
-    figure = new_sheet(0.7 + 0.18 * len(runs), PAGE_INCHES if len(results) > 1 else WIDTH_INCHES)
-    labels = short_names((f"{run.card}, {API_NAMES[run.identity['api']]}" for run in runs), 1.6)
+    figure = new_sheet(0.5 + 0.18 * len(runs), PAGE_INCHES)
+    cards = (title.replace("\n", " ") for title in _titles([run.card for run in runs], 0.9))
+    labels = [f"{card}, {API_NAMES[run.identity['api']]}" for card, run in zip(cards, runs, strict=True)]
     for axes, result in zip(figure.subplots(1, len(results), sharey=True, squeeze=False)[0], results, strict=True):
         for place, run in enumerate(runs):
             if len(rows := run.measured(result)):

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLocator
 
 from warplab.figures.names import short_name as short_name
-from warplab.figures.names import short_names
+from warplab.figures.names import LABEL_INCHES, short_names
 from warplab.figures.style import (
     COLOURS,
     GREY,
@@ -27,6 +27,7 @@ _ROW_INCHES = 0.135
 # Rows shrink to this so that a figure fits the page; their labels need it.
 _MIN_ROW_INCHES = 0.102
 _FRAME_INCHES = 0.95
+_MARK_INCHES = 0.08
 MEAN_LABEL = "geometric mean"
 TIMES = "\N{MULTIPLICATION SIGN}"
 
@@ -91,13 +92,12 @@ def draw_rows(axes: Axes, table: pd.DataFrame, column: str, series: Mapping[str,
             means.append(f"{label} " * (len(series) > 1) + f"{value:.2f}{TIMES} ({share})")
     if means:
         add_note(axes, f"Geometric mean: {', '.join(means)}.")
-    by_name = {name: rows for name, rows in table.groupby(row_names(table), sort=False)}
+    by_name = dict(list(table.groupby(row_names(table), sort=False)))
     for name in (name for name in names if name not in drawn):
         status = by_name[name]["status"].iloc[-1]
         keep_rows(axes, by_name[name][["workload", "point", "status"]].tail(1))
         axes.text(0.02, names.index(name), status, transform=axes.get_yaxis_transform(), va="center", color=GREY)
-    labels = [label + "".join(f" {mark}" for mark in row_marks(by_name[name])) for name, label in _labelled(names)]
-    labels += [MEAN_LABEL] * mean
+    labels = row_labels(table) + [MEAN_LABEL] * mean
     axes.set_yticks(range(len(labels)), labels)
     axes.set_ylim(len(labels) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
@@ -114,8 +114,12 @@ def name_rows(axes: Axes, names: Sequence[str], shorten: bool = True) -> None:
     axes.grid()
 
 
-def _labelled(names: Sequence[str]) -> list[tuple[str, str]]:
-    return list(zip(names, short_names(names), strict=True))
+def row_labels(table: pd.DataFrame, inches: float = LABEL_INCHES) -> list[str]:
+    """Each row's name with the marks of its footnotes, in this much room."""
+    groups = list(table.groupby(row_names(table), sort=False))
+    marks = ["".join(f" {mark}" for mark in row_marks(rows)) for _, rows in groups]
+    names = short_names((str(name) for name, _ in groups), inches - _MARK_INCHES * len(row_marks(table)))
+    return [name + own for name, own in zip(names, marks, strict=True)]
 
 
 def row_marks(rows: pd.DataFrame) -> dict[str, str]:

@@ -11,8 +11,8 @@ from warplab.figures.fuse.rows import SPECIALIZED, best, best_without_prefetchin
 from warplab.figures.specialize import best_on_own_grid, best_variant
 
 # The standard deviation, as a share, of the difference between two runs, beyond what their intervals allow.
-# Each is a third of the largest difference between recordings on four H100 cards; docs/publishing.md has them.
-TIME, SPEEDUP, SLOWDOWN, CYCLES, BANDWIDTH = 0.016, 0.012, 0.03, 0.005, 0.007
+# Each is about a third of the largest difference between recordings on three H100 cards; docs/publishing.md has them.
+TIME, SPEEDUP, SLOWDOWN, BANDWIDTH = 0.016, 0.012, 0.03, 0.007
 # For results that were recorded only once, or that a search or an edge of a curve decides: the largest of the above.
 UNCALIBRATED = SLOWDOWN
 # For counts, which no run may change.
@@ -47,13 +47,11 @@ _single = partial(Metric, is_mean=False)
 _model = partial(_single, "micro {component} {quantity}", "micro_model", "value", unit="{unit}")
 _operation = partial(_single, table="micro_instructions", spread=UNCALIBRATED)
 _specialized = partial(best, form=SPECIALIZED)
-_LEVELS = "workload == 'latency' and quantity == 'latency' and unit == 'cycles'"
 
 METRICS = (
     Metric("run time", "run", "time_us", TIME, unit="\N{MICRO SIGN}s"),
     Metric("run self ratio", "run", "self_ratio", None),
-    _model(CYCLES, _where(_LEVELS)),
-    _model(UNCALIBRATED, _where(f"workload != 'overheads' and not ({_LEVELS})")),
+    _model(UNCALIBRATED, _where("workload != 'overheads'")),
     _model(None, _where("workload == 'overheads'")),
     _single("micro {workload} bandwidth", "micro_bandwidth", "bandwidth_gb_s", BANDWIDTH, unit="GB/s"),
     _operation("micro {operation} cycles", column="latency_cycles", unit="cycles"),
