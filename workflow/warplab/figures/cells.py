@@ -33,6 +33,9 @@ def draw_cells(axes: Axes, table: pd.DataFrame, columns: Mapping[str, pd.DataFra
             cells[-1, column] = mean_of_workloads(measured, "speedup")
             keep_mean(axes, heading, "speedup", cells[-1, column])
             _write(axes, column, len(names), cells[-1, column], "ok")
+    for name, rows in table.groupby(row_names(table), sort=False):
+        if len(rows) == 1 and (status := rows["status"].iloc[0]) != "ok":
+            _write(axes, 0, names.index(str(name)), np.nan, status)
     edges = (np.arange(count + 1) - 0.5 for count in cells.shape[::-1])
     axes.pcolormesh(*edges, np.log(cells), cmap=_SHADES, vmin=-np.log(full_shade), vmax=np.log(full_shade))
     axes.invert_yaxis()

@@ -96,7 +96,8 @@ def draw_rows(axes: Axes, table: pd.DataFrame, column: str, series: Mapping[str,
     for name in (name for name in names if name not in drawn):
         status = by_name[name]["status"].iloc[-1]
         keep_rows(axes, by_name[name][["workload", "point", "status"]].tail(1))
-        axes.text(0.02, names.index(name), status, transform=axes.get_yaxis_transform(), va="center", color=GREY)
+        look = {"va": "center", "color": GREY, "bbox": {"facecolor": "white", "linewidth": 0, "pad": 0}}
+        axes.text(0.02, names.index(name), status, look, transform=axes.get_yaxis_transform())
     labels = row_labels(table) + [MEAN_LABEL] * mean
     axes.set_yticks(range(len(labels)), labels)
     axes.set_ylim(len(labels) - 0.4, -0.6)

@@ -27,7 +27,12 @@ def micro_cores(curves: pd.DataFrame) -> Figure:
 
 def micro_scaling(curves: pd.DataFrame) -> Figure:
     panels = [Panel(name, "warps on one SM", "{}", {"": f"{name} scaling"}, log_x=True) for name in _SCALED]
-    return panel_figure(curves, panels, max_columns=3)[0]
+    figure, by_title = panel_figure(curves, panels, max_columns=3)
+    for axes in by_title.values():
+        if legend := axes.get_legend():
+            # The curves rise to the upper right.
+            legend.set_loc("lower right")
+    return figure
 
 
 def micro_partitions(curves: pd.DataFrame) -> Figure:

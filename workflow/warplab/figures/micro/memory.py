@@ -63,7 +63,8 @@ def _mark_edges(axes: Axes, model: Model, curve: str, quantity: str) -> None:
         if edge := model.value(name, quantity):
             keep_rows(axes, pd.DataFrame({"curve": [curve], "series": f"{name} {quantity}", "x": edge, "x_unit": "B"}))
             axes.axvline(edge, color=COLOURS[1], linewidth=0.6, linestyle="--")
-            axes.text(edge, 1, size_text(edge), transform=axes.get_xaxis_transform(), ha="right", va="top", rotation=90)
+            place = {"xycoords": axes.get_xaxis_transform(), "textcoords": "offset points"}
+            axes.annotate(size_text(edge), (edge, 1), (-2, 0), ha="right", va="top", rotation=90, **place)  # type: ignore[arg-type]
 
 
 def micro_paths(curves: pd.DataFrame, model_table: pd.DataFrame) -> Figure:
