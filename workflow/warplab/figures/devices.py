@@ -97,7 +97,7 @@ def _overview(runs: Sequence[Run]) -> Sheet:
             if len(rows := run.measured(result)):
                 mean = _keep(axes, rows.assign(device=run.folder))
                 axes.plot(rows["value"], [place] * len(rows), "|", color=COLOURS[0], markersize=5)
-                axes.plot(mean, place, "D", color=COLOURS[2], mec="black", mew=0.5)
+                axes.plot(mean, place, "D", color=COLOURS[2], markersize=4.5, mec="black", mew=0.5)
                 axes.text(1.01, place, f"{mean:.2f}", transform=axes.get_yaxis_transform(), va="center")
         name_rows(axes, labels, shorten=False)
         ratio_axis(axes, max_ticks=4)

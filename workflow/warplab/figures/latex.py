@@ -45,7 +45,7 @@ def _spelled(character: str) -> str:
         return _SPELLINGS[character]
     if character.isascii() and character.isprintable():
         return character
-    letter, *marks = unicodedata.normalize("NFD", character)
+    letter, *marks = list(unicodedata.normalize("NFD", character))
     if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
         return f"\\{_ACCENTS[marks[0]]}{{{letter}}}"
     return f"{{[}}U+{ord(character):04X}{{]}}"

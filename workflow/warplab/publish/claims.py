@@ -69,18 +69,18 @@ def claims_table(runs: Sequence[Run], numbers: pd.DataFrame) -> pd.DataFrame:
 
 
 def typeset_claims(table: pd.DataFrame) -> str:
-    lines, notes = [], {}
+    lines = []
     for paper, claims in table.groupby("paper", sort=False):
         first = claims.iloc[0]
-        if is_marked := pd.notna(first["second_hand"]):
-            notes[f"{paper}: {first['second_hand']}"] = None
-        lines.append([f"{paper}{' †' * is_marked}; {first['published_kernels']}; device: {first['published_device']}"])
+        if pd.notna(first["second_hand"]):
+            paper = f"{paper} †"
+        lines.append([f"{paper}; {first['published_kernels']}; device: {first['published_device']}"])
         for claim, rows in claims.groupby("claim", sort=False):
             for place, row in enumerate(rows.to_dict("records")):
                 published = [str(claim), _text(row["published"], row["unit"])] if place == 0 else ["", ""]
                 lines.append([*published, _text(row["ours"], row["unit"]), row["our_device"]])
     caption = "Published results beside ours. Devices and kernels differ, so neither confirms nor refutes the other."
-    caption += f" † Second-hand ({'; '.join(notes)})." if notes else ""
+    caption += " † Second-hand: from an abstract or another's notes, not the paper." * bool(table["second_hand"].count())
     heading = ["Result", "Published", "Ours", "Our device"]
     return booktabs(caption, "tab:paper:claims", "lrrl", heading, lines or [["No GPU measured their like."]], wide=True)
 

@@ -14,9 +14,11 @@ from PIL import Image
 from warplab.figures.style import RC_PARAMS
 
 # The report opens a page as a data URL, which browsers refuse past 2 MB. These keep a page under that.
-_MAX_DOWNLOAD_BYTES = 300_000
+_MAX_DOWNLOAD_BYTES = 400_000
+# A larger table is offered as Parquet, to keep the report small.
+_MAX_CSV_BYTES = 100_000
 _MAX_IMAGE_BYTES = 500_000
-_MAX_ROWS, _MAX_CELL_CHARS, _MAX_TABLE_CHARS = 1500, 500, 350_000
+_MAX_ROWS, _MAX_CELL_CHARS, _MAX_TABLE_CHARS = 500, 500, 350_000
 # Tables of samples are there for programs to read.
 _SAMPLE_ROWS = 100
 _PIXELS_PER_INCH = 150
@@ -55,7 +57,8 @@ def table_page(parquet: Path, page: Path, device: str = "") -> None:
             break
     count = f"The first {len(rows) - 1:,} of {len(table):,}" if len(rows) <= len(table) else f"{len(table):,}"
     caption = f"{device}. " * bool(device) + f"{count} rows, from {parquet}."
-    downloads = _downloads(parquet.with_suffix(suffix) for suffix in (".csv", ".parquet", ".tex"))
+    csv = parquet.with_suffix(".csv")
+    downloads = _downloads([parquet.with_suffix(".tex"), csv if csv.stat().st_size < _MAX_CSV_BYTES else parquet])
     write_page(page, parquet.stem, caption=caption, rows=rows if len(table) else None, downloads=downloads)
 
 
