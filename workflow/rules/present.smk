@@ -139,7 +139,7 @@ rule verdict:
     """Fails, in this run and in each later one, for as long as a measurement has failed."""
     input:
         summary="results/summary.txt",
-        # So that a failed measurement, which stops the run here, does not keep these from being written.
+        # A failed measurement stops the run here, so these come first.
         paper=presented.paper_files(),
     output:
         touch("results/.passed"),

@@ -77,7 +77,7 @@ def macros(numbers: pd.DataFrame, folders: Sequence[str], style: Style) -> str:
         rows=rows,
         units=units,
         paths={latex.key(folder): _path(folder) for folder in [*folders, "paper"]},
-        default=latex.key(folders[0]),
+        default=latex.key(next(iter(folders), "paper")),
         format=style.format,
         column_pt=PAPER_FORMATS[style.format].column_pt,
     )

@@ -10,7 +10,7 @@ from warplab.figures.catalog import FIGURE_FILES, FIGURES, TYPESET_TABLES, acros
 from warplab.figures.formats import Style
 from warplab.results.provenance import code_hash
 from warplab.results.schemas import EXPERIMENTS, tables_of
-from warplab.study.measurements import POINT_MARK, RESULTS
+from warplab.study.measurements import RESULTS, is_sweep_point
 
 _CUDA_MARK = re.compile(r"-cuda(?=(-\d+)?$)")
 
@@ -83,7 +83,7 @@ class Presented:
         files = [file for folder in self.api_pairs for file in self.api_files(f"{RESULTS}/{folder}")]
         for (folder, experiment), raw in self.raw.items():
             files += self.figure_files(f"{RESULTS}/{folder}", experiment)
-            if any(POINT_MARK in path.name for path in raw):
+            if any(map(is_sweep_point, raw)):
                 files += self.sweep_files(f"{RESULTS}/{folder}", experiment)
         return files
 
