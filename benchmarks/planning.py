@@ -50,7 +50,9 @@ def stand_in_for_results(folder: Path) -> None:
             paths[0].parent.mkdir(parents=True)
             for path in paths:
                 path.write_text(text)
-    snakemake(folder, "--touch", "--forceall", "--omit-from", *(f"{name}_tables" for name in study.all_experiments))
+    snakemake(
+        folder, "--touch", "--forceall", "--omit-from", *(f"{name}_tables" for name in study.presented.experiments)
+    )
 
 
 def snakemake(folder: Path, *options: str) -> tuple[int, float, float, float]:

@@ -7,7 +7,7 @@ from support import ROOT, array, write_workload
 
 
 def copy_study(folder, config, **device_files):
-    for part in ("profiles", "workflow/rules", "kernels/micro"):
+    for part in ("profiles", "workflow/rules", "workflow/report", "kernels/micro"):
         shutil.copytree(ROOT / part, folder / part)
     for part in ("Snakefile", "workflow/Snakefile", "environment.yml"):
         shutil.copy(ROOT / part, folder / part)

@@ -13,6 +13,7 @@ import pandas as pd
 import psutil
 import pytest
 import yaml
+from matplotlib.image import imread
 from studies import add, copy_study
 from support import ROOT
 from warplab.figures.catalog import FIGURES
@@ -98,7 +99,14 @@ def test_a_sweep_becomes_columns_and_a_figure_and_a_device_file_can_change_it(st
         [n, threads, n] for n in (8, 64) for threads in (4, 8)
     ]
     assert pd.isna(lines.loc["plain", "point"])
-    assert (study / "results/cpu-opencl/figures/trace_sweep.png").exists()
+    figure, raw = study / "results/cpu-opencl/figures/trace_sweep.png", stamps(study, "*/raw/*/*")
+    assert imread(figure).shape[1] == int(241.147 / 72.27 * 250)
+
+    options = ["--config", "experiments=trace", "figures={format: ieee, titles: false}"]
+    assert run(study, *options).returncode == 0
+    assert imread(figure).shape[1] == int(252 / 72.27 * 250) and stamps(study, "*/raw/*/*") == raw
+    assert run(study, "--report", "report.html", *options).returncode == 0
+    assert "cpu-opencl/figures/trace_sweep.html" in (study / "report.html").read_text()
 
 
 def test_bad_kernels_become_rows_and_fail_the_run_until_they_are_fixed(study):
