@@ -64,6 +64,14 @@ def test_so_are_those_of_the_recorded_run(name):
     assert len(draw(experiment, name, tables_from(experiment, records))[1]) > 20
 
 
+def test_so_are_those_of_the_checkers_costs():
+    tools = [*(("warplab", mode) for mode in ("bounds", "races", "all")), ("compute-sanitizer", "memcheck")]
+    rows = [{"tool": tool, "mode": mode, "slowdown": 9.0**n, "status": "ok"} for n, (tool, mode) in enumerate(tools)]
+    records = [replace(own, experiment="check", tables={"check_costs": rows}) for own in renamed("run", names(60))]
+    figure, texts = draw("check", "check_costs", tables_from("check", records))
+    assert figure.get_figheight() <= PAGE_HEIGHT_INCHES and "compute-sanitizer" in texts
+
+
 def test_so_are_those_of_many_sweeps():
     points = [{"n": 10**power, "threads": threads} for power in (1, 4, 9) for threads in (32, 1024)]
     records = [replace(record, sweep=point) for record in renamed("run", names(11)) for point in points]

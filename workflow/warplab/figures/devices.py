@@ -151,8 +151,8 @@ def _by_workload(panels: Mapping[str, Mapping[int, pd.DataFrame]], label: str) -
     if "OpenCL" in label:
         figure.supxlabel(label)
     else:
-        apis = [API_NAMES[_APIS[api]] for api in handles]
-        figure.legend(list(handles.values()), apis, loc="outside lower center", ncols=2, title=label)
+        apis = [API_NAMES[_APIS[api]] for api in sorted(handles)]
+        figure.legend([handles[api] for api in sorted(handles)], apis, loc="outside lower center", ncols=2, title=label)
     return figure
 
 

@@ -28,6 +28,7 @@ _ROW_INCHES = 0.135
 _MIN_ROW_INCHES = 0.102
 _FRAME_INCHES = 0.95
 _MARK_INCHES = 0.08
+_LEGEND_COLUMNS = 3
 MEAN_LABEL = "geometric mean"
 TIMES = "\N{MULTIPLICATION SIGN}"
 
@@ -79,7 +80,7 @@ def draw_rows(axes: Axes, table: pd.DataFrame, column: str, series: Mapping[str,
         rows = rows[rows["status"] == "ok"]
         drawn.update(row_names(rows))
         keep_series(axes, label, rows, *with_interval(column))
-        offset = (index - (len(series) - 1) / 2) * 0.22
+        offset = (index - (len(series) - 1) / 2) * min(0.22, 0.7 / len(series))
         positions = [names.index(name) + offset for name in row_names(rows)]
         arms = [rows[column] - rows[f"{column}_low"], rows[f"{column}_high"] - rows[column]]
         colour, marker = COLOURS[index], MARKERS[index]
@@ -175,17 +176,13 @@ def plain_log_ticks(axes: Axes, ticks: Sequence[float]) -> None:
 
 
 def ratio_figure(table: pd.DataFrame, column: str, series: Mapping[str, pd.DataFrame], axis_label: str) -> Figure:
-    has_legend = len(series) > 1
-    figure = rows_figure(table, extra_rows=1 + has_legend)
+    legend_rows = -(-len(series) // _LEGEND_COLUMNS) * (len(series) > 1)
+    figure = rows_figure(table, extra_rows=1 + legend_rows)
     axes = figure.subplots()
     draw_rows(axes, table, column, series, mean=True)
     ratio_axis(axes)
     label_axis(figure, table, axis_label)
-    if has_legend:
-        legend_above(axes, len(series))
+    if legend_rows:
+        place = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0.1, "labelspacing": 0.2}
+        axes.legend(ncols=_LEGEND_COLUMNS, handletextpad=0.2, columnspacing=0.7, handlelength=1.2, **place)  # type: ignore[call-overload]
     return figure
-
-
-def legend_above(axes: Axes, columns: int) -> None:
-    place = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0.1}
-    axes.legend(ncols=columns, handletextpad=0.2, columnspacing=0.7, handlelength=1.2, **place)  # type: ignore[call-overload]

@@ -33,7 +33,7 @@ def specialize_program(table: pd.DataFrame) -> Figure:
         ratios.set_ylabel("speedup")
         ratios.set_ylim(bottom=0)
         for axes in (times, ratios):
-            plain_log_ticks(axes, [100**power for power in range(4) if 100**power <= rows["launches"].max()])
+            plain_log_ticks(axes, [10**power for power in range(7) if 10**power <= rows["launches"].max()])
             axes.grid()
     for axes in grid[-1]:
         axes.set_xlabel("launches")

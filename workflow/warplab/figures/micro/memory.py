@@ -87,10 +87,10 @@ def micro_bandwidth(table: pd.DataFrame) -> Figure:
     figure = rows_figure(table, extra_rows=2)
     axes = figure.subplots()
     draw_rows(axes, table, "bandwidth_gb_s", {"measured": table}, mean=False)
-    for position, value in enumerate(table["bandwidth_gb_s_low"]):
+    for position, value in enumerate(table["bandwidth_gb_s"]):
         if pd.notna(value):
-            text = f"{table['bandwidth_gb_s'].iloc[position]:,.{0 if value >= 100 else 1}f}"
-            axes.annotate(text, (value, position), (-5, 0), textcoords="offset points", ha="right", va="center")
+            text = f"{value:,.{0 if value >= 100 else 1}f}"
+            axes.text(1.01, position, text, transform=axes.get_yaxis_transform(), va="center")
     rated = table["datasheet_gb_s"].max()
     if pd.notna(rated):
         axes.axvline(rated, color="black", linewidth=0.7, linestyle="--")
