@@ -36,7 +36,7 @@ def study(tmp_path, monkeypatch):
     }
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(text.encode("latin-1"))
+        (folder / name).write_bytes(text.encode("utf-16" if name.startswith("config") else "latin-1"))
     monkeypatch.chdir(folder)
     sources = file_hashes([Path("kernels/workloads/a/a.cl"), home / "far/b.yaml", home / "far/b.cl"])
     good = replace(recorded("run")[0], provenance=recorded("run")[0].provenance | {"sources": sources})
@@ -61,7 +61,7 @@ def test_an_export_is_whole_and_names_no_host_and_no_home(study, tmp_path):
         assert not any(secret in content for content in contents), secret
     assert table["reason"][1] == "./kernels/x.cl, external/y.h: no space on HOST or HOST"
     assert compare_runs(out / "submitted", study).rows["verdict"].tolist() == ["same"]
-    assert yaml.safe_load((out / "config/config.yaml").read_text())["workloads"] == ["a", *["external/far/b.yaml"] * 2]
+    assert yaml.safe_load((out / "config/config.yaml").read_bytes())["workloads"] == ["a", *["external/far/b.yaml"] * 2]
     (included,) = yaml.safe_load((out / "kernels/workloads/a/workload.yaml").read_text())["include_dirs"]
     assert (out / "kernels/workloads/a" / included / "b.cl").read_text() == "int y;"
     sources = table.attrs["provenance"]["gpu"]["b"]["sources"]

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from warplab.errors import BadInput
-from warplab.publish.scrub import FREE_TEXT, OUTSIDE, Scrubber
+from warplab.publish.scrub import FREE_TEXT, OUTSIDE, Scrubber, codec_of
 from warplab.results.files import writing
 from warplab.results.provenance import file_hashes
 from warplab.results.records import read_record
@@ -106,15 +106,15 @@ def _add(bundle: zipfile.ZipFile, top: Path, name: Path, path: Path, scrubber: S
 
 
 def _clean_source(name: Path, content: bytes, scrubber: Scrubber) -> bytes:
-    if b"\0" in content:
+    codec = codec_of(content)
+    if "\0" in (text := content.decode(*codec)):
         return content
-    text = content.decode("utf-8", "surrogateescape")
     if name.parts[0] == "config":
         # Workloads that lie outside the study have moved into it.
         outside = r"(?<![\w./-])(?:\.\.|/[^/\s]+)/[^\n,\[\]'\"#]*\.ya?ml"
         text = re.sub(outside, lambda found: str(scrubber.place(Path(found[0]))), text)
     base = name.parent if name.parts[0] in ("kernels", OUTSIDE) else Path()
-    return scrubber.source(text, name.suffix, base).encode("utf-8", "surrogateescape")
+    return scrubber.source(text, name.suffix, base).encode(*codec)
 
 
 def _clean_result(path: Path, content: bytes, scrubber: Scrubber) -> bytes:

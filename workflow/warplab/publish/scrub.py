@@ -1,5 +1,6 @@
 """Takes host names and home folders out of the text of an export."""
 
+import codecs
 import os
 import re
 import socket
@@ -16,6 +17,14 @@ _C_COMMENT = r"//[^\n]*|/\*.*?\*/"
 _COMMENTS = dict.fromkeys((".cu", ".cl", ".h", ".cuh", ".hpp", ".ptx"), _C_COMMENT)
 # In results, the cells that hold a tool's or a user's own words. Others hold names that a host's might equal.
 FREE_TEXT = ("reason", "warning", "detail", "note", "message", "file", "other_file", "what")
+
+
+def codec_of(content: bytes) -> tuple[str, str]:
+    """An encoding and an error handler that give back every byte that is not replaced."""
+    by_mark = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+    if content[:2] in by_mark and len(content) % 2 == 0:
+        return by_mark[content[:2]], "surrogatepass"
+    return "utf-8", "surrogateescape"
 
 
 class Scrubber:
@@ -71,5 +80,5 @@ class Scrubber:
 
     def finds(self, content: bytes) -> bool:
         """Whether a host's name or a home folder is still there."""
-        text = content.decode("utf-8", "replace")
+        text = content.decode(*codec_of(content))
         return bool(self._hosts.search(text)) or self.paths(text) != text.replace("././", "./")
