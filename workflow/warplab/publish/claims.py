@@ -80,7 +80,9 @@ def typeset_claims(table: pd.DataFrame) -> str:
                 published = [str(claim), _text(row["published"], row["unit"])] if place == 0 else ["", ""]
                 lines.append([*published, _text(row["ours"], row["unit"]), row["our_device"]])
     caption = "Published results beside ours. Devices and kernels differ, so neither confirms nor refutes the other."
-    caption += " † Second-hand: from an abstract or another's notes, not the paper." * bool(table["second_hand"].count())
+    caption += " † Second-hand: from an abstract or another's notes, not the paper." * bool(
+        table["second_hand"].count()
+    )
     heading = ["Result", "Published", "Ours", "Our device"]
     return booktabs(caption, "tab:paper:claims", "lrrl", heading, lines or [["No GPU measured their like."]], wide=True)
 
