@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLocator
 
-from warplab.figures.names import short_name as short_name
 from warplab.figures.names import LABEL_INCHES, short_names
+from warplab.figures.names import short_name as short_name
 from warplab.figures.style import (
     COLOURS,
     GREY,
