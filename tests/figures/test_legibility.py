@@ -24,6 +24,8 @@ from warplab.figures.typesetting import LAYOUTS
 PAGE_HEIGHT_INCHES = (626 - 48) / 72.27
 # Those that do not grow with the number of workloads are drawn from the recorded run itself.
 FIXED = ("specialize_program", "fuse_ratios")
+# These have no row for each workload, or the layout of another figure.
+DRAWN_ONCE = ("fuse_search", "trace_modes", "specialize_code", "trace", "fuse")
 BY_WORKLOAD = [
     (own, name) for own in ("run", "specialize", "fuse", "trace") for name in FIGURES[own] if name not in FIXED
 ]
@@ -48,8 +50,10 @@ def draw(experiment, name, tables):
     return legible(function, *(tables[table] for table in drawn_from(name)))
 
 
-@pytest.mark.parametrize("count", [2, 60])
-@pytest.mark.parametrize(("experiment", "name"), BY_WORKLOAD)
+@pytest.mark.parametrize(
+    ("experiment", "name", "count"),
+    [(*own, count) for own in BY_WORKLOAD for count in (2, 60) if count == 2 or own[1] not in DRAWN_ONCE],
+)
 def test_labels_are_whole_and_apart_and_the_figure_fits_a_page(experiment, name, count):
     figure, texts = draw(experiment, name, study(experiment, count))
     assert figure.get_figheight() <= PAGE_HEIGHT_INCHES

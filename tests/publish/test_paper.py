@@ -1,14 +1,17 @@
 """From raw files with awkward names to figures, tables, macros and pages, through the workflow's own jobs."""
 
 import html
+import json
 import re
 import shutil
 import subprocess
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
 import pytest
+import warplab
 from hypothesis import given
 from hypothesis import strategies as st
 from presenting import AWKWARD, recorded, renamed, tables_from
@@ -150,6 +153,21 @@ def test_a_workload_that_failed_keeps_its_line_in_a_typeset_table():
     good, bad = renamed("fuse", ["a + b", "c + d"])
     table = tables_from("fuse", [good, replace(bad, tables={"fuse": [{"status": "wrong"}]})])["fuse"]
     assert "c + d & wrong & -- " in typeset("fuse", table, "gpu")
+
+
+def test_a_study_in_which_everything_failed_still_gets_its_files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    raw = {}
+    for folder, experiment in product(("gpu-cuda", "gpu-opencl"), ("run", "specialize", "fuse", "trace", "check")):
+        failed = {experiment: [{"status": "failed", "reason": "crashed"}]}
+        write_record(tmp_path / "raw.json", replace(recorded("run")[0], experiment=experiment, tables=failed))
+        jobs.tables(experiment, f"results/{folder}", "raw.json")
+        raw[folder, experiment] = []
+        assert "failed" in typeset(experiment, warplab.results.load(experiment, device=folder), folder)
+    (tmp_path / "results/summary.txt").write_text("")
+    jobs.paper("results", json.dumps([json.loads(Presented(raw, Style()).contents_json())[0], []]))
+    assert all((tmp_path / file).exists() for file in Presented(raw, Style()).paper_files())
+    assert "Speedup}" not in (tmp_path / "results/paper/macros.tex").read_text()
 
 
 @given(st.text())

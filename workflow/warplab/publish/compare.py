@@ -75,7 +75,8 @@ def _pair_devices(a: dict[str, Path], b: dict[str, Path]) -> tuple[dict[str, tup
 
 def _read(folder: Path) -> _Run:
     tables = read_device(folder, dict.fromkeys(metric.table for metric in _COMPARED))
-    jobs, failed = {}, set()
+    jobs: dict[tuple[str, str], dict[str, Any]] = {}
+    failed = set()
     for name, table in tables.items():
         provenance = take_provenance(table)
         jobs |= {(name, item): provenance[item] for item in set(row_names(table)) if item in provenance}

@@ -85,7 +85,8 @@ def draw_curve(
     axes: Axes, x: pd.Series, rows: pd.DataFrame, column: str, index: int, label: str = "", joined: bool = True
 ) -> None:
     x = x.astype(float).sort_values()
-    rows, look = rows.loc[x.index], series_look(index) | ({} if joined else {"linestyle": ""})
+    rows, look = rows.loc[x.index], series_look(index)
+    look["linestyle"] = look["linestyle"] if joined else ""
     colour = look["color"]
     if joined:
         axes.fill_between(x, rows[f"{column}_low"], rows[f"{column}_high"], color=colour, alpha=0.25, linewidth=0)
