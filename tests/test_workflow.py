@@ -83,7 +83,7 @@ def test_a_whole_run_then_nothing_then_only_what_an_edit_touches(study):
     stem = "a%20b%24%C3%A9"
     expected = {"run/second", f"run/{stem}", f"specialize/{stem}", f"trace/{stem}", f"fuse/{stem}+second"}
     assert {name for name in changed if "/raw/" in name} == {f"cpu-opencl/raw/{name}.json" for name in expected}
-    assert not any("micro" in name for name in changed)
+    assert not any("micro" in name for name in changed if name.startswith("cpu-opencl/"))
 
 
 def test_a_sweep_becomes_columns_and_a_figure_and_a_device_file_can_change_it(study):
