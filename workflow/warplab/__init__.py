@@ -9,7 +9,7 @@ from typing import Any
 
 import warplab.results as results
 
-__all__ = ["capture", "clear_cache", "fuse", "results", "specialize"]
+__all__ = ["capture", "clear_cache", "fuse", "results", "snakefile", "specialize"]
 
 
 def capture(kernel: Any, folder: str | PathLike[str], *, launch: int = 0, source: str | None = None) -> Any:
@@ -62,3 +62,10 @@ def clear_cache() -> int:
     from warplab.launcher.cache import clear
 
     return clear()
+
+
+def snakefile() -> str:
+    """The path of warplab's workflow, for Snakemake's `include:` or `module`."""
+    from warplab.bundled import ROOT
+
+    return str(ROOT / "workflow" / "Snakefile")

@@ -34,9 +34,10 @@ def test_every_kind_of_access_may_reach_its_last_byte_and_no_further(check, tmp_
     assert checked.found == marked(code)
     # Bad loads gave zero, and the kernel ran to its end.
     out = checked.outputs["out"]
-    assert not out[:12].any() and out[out != -1][-1] == np.flatnonzero(out != -1)[-1]
+    assert not out[:14].any() and out[out != -1][-1] == np.flatnonzero(out != -1)[-1]
     named = {(f.region.name, f.index) for f in checked.report.findings if f.region}
     assert {("a", 16), ("a", -1), ("b", -1), ("table", 4), ("own", 4), ("lone", 1), ("beside", 4)} <= named
+    assert ("own[1]", -1) in named
 
 
 @pytest.mark.parametrize("checks", [Checks(), Checks(False, False, False, False)], ids=["all", "bounds"])
@@ -52,6 +53,21 @@ def test_barriers_that_all_or_none_reach_are_not_reported_and_change_nothing(che
     checked = check(tmp_path, code, grid=[3], block=[8], args=[array("out", "int32", 24), scalar("never", "int32", 0)])
     assert checked.found == set()
     assert checked.outputs["out"].tolist() == [value for group in range(3) for value in _barriers_by_hand(group)]
+
+
+def test_a_kernel_may_take_all_local_memory(check, info, tmp_path):
+    code = """__kernel void k(__global int *out) {
+        __local int tile[SIZE];
+        const int t = get_local_id(0);
+        tile[SIZE - 1 - t] = t;
+        for (int i = 0; i < out[64]; i++) barrier(CLK_LOCAL_MEM_FENCE);
+        out[t] = tile[SIZE - 64 + t];
+        if (t < 40) barrier(CLK_LOCAL_MEM_FENCE);  // fault: barrier_divergence
+    }"""
+    defines, args = {"SIZE": min(info.local_bytes, 48 << 10) // 4}, [array("out", "int32", 65, fill=2)]
+    checked = check(tmp_path, code, block=[64], defines=defines, args=args)
+    assert checked.found == marked(code)
+    assert checked.outputs["out"][:64].tolist() == list(range(64))[::-1]
 
 
 def _barriers_by_hand(group):
@@ -98,15 +114,18 @@ def test_races_are_decided_by_the_bytes_touched_and_the_flags_of_barriers(check,
         out[t] += kept.first;  // fault: uninitialized
         event_t event = async_work_group_copy(copied, g + 4, 2, 0);
         async_work_group_copy(early, g + 4, 2, event);  // fault: race
-        out[t] += early[1 - t];  // fault: race
+        out[t] += early[t];  // fault: race
         wait_group_events(1, &event);
-        out[t] += copied[1 - t];
+        out[t] += copied[t];
+        copied[t] = 2;  // fault: race
+        event = async_work_group_copy(g + 6, copied, 2, 0);  // fault: race
+        wait_group_events(1, &event);
     }"""
-    args = [array("v", "int32", 16), array("r", "int32", 3), array("g", "int32", 6), array("out", "int32", 2)]
+    args = [array("v", "int32", 16), array("r", "int32", 3), array("g", "int32", 8), array("out", "int32", 2)]
     assert check(tmp_path, code, block=[2], args=args).found == marked(code)
 
 
-def test_races_alone_are_found_beside_accesses_that_need_no_shadow(check, tmp_path):
+def test_a_race_across_the_turns_of_a_loop_is_found_beside_phases_that_only_read(check, tmp_path):
     code = """int other(__local int *tile) { return tile[1 - get_local_id(0)]; }  // fault: race
     __kernel void k(__global int *out) {
         __local int safe[2], late[2], counts[1];

@@ -41,6 +41,8 @@ CAPTIONS = {
     "trace_heat": "Where in each argument a kernel's accesses fall.",
     "check_costs": "Slowdown of a kernel under each of warplab's checks, and under other checkers where they ran. "
     f"{_RATIOS}",
+    "profile_roofline": "Each kernel's rate of operations against its operations for each byte of footprint, under "
+    "the device's ceilings. A marker's shape is what bounds the kernel.",
     "sweep": f"Each swept workload against its params. {_INTERVALS}",
     "devices": "The headline ratios on each device and API. Ticks are workloads, and diamonds and numbers their "
     "geometric mean. Devices may differ in their workloads and problem sizes.",

@@ -15,6 +15,7 @@ FIGURES = {
     "specialize": ("specialize", *_SPECIALIZE_VIEWS, "specialize_program"),
     "fuse": ("fuse", "fuse_strategies", "fuse_search", "fuse_ratios", "fuse_resources"),
     "trace": ("trace", "trace_modes", "trace_occupancy", "trace_heat"),
+    "profile": ("profile_roofline",),
     "check": ("check_costs",),
 }
 _OTHER_TABLES: dict[str, tuple[str, ...]] = {
@@ -25,6 +26,7 @@ _OTHER_TABLES: dict[str, tuple[str, ...]] = {
     "fuse_search": ("fuse_search", "fuse"),
     "fuse_ratios": ("fuse_ratios", "fuse"),
     "fuse_resources": ("fuse", "fuse_parts"),
+    "profile_roofline": ("profile_kernels", "profile_ceilings"),
     **dict.fromkeys(_MICRO_CURVES, ("micro_curves",)),
     **dict.fromkeys(_SPECIALIZE_VIEWS, ("specialize",)),
 }
@@ -35,6 +37,7 @@ TYPESET_TABLES = {
     "specialize": ("specialize", "specialize_program"),
     "fuse": ("fuse", "fuse_alone"),
     "trace": ("trace", "trace_modes"),
+    "profile": ("profile",),
     "check": ("check",),
 }
 # Drawn where a study has several devices or APIs: each has a row for each workload, and shows this metric.

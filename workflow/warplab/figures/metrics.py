@@ -72,6 +72,8 @@ METRICS = (
     Metric("trace slowdown", "trace", "slowdown", SLOWDOWN),
     Metric("trace {mode} {design}", "trace_modes", "slowdown", SLOWDOWN),
     Metric("trace {mode} {design} end to end", "trace_modes", "end_to_end", None),
+    Metric("profile time", "profile", "time_us", TIME, unit="\N{MICRO SIGN}s"),
+    Metric("profile roof share", "profile_kernels", "roof_share", None, _where("roof_share > 0"), ""),
     Metric("check {tool} {mode}", "check_costs", "slowdown", UNCALIBRATED),
     _single("check {workload} errors", "check", "errors", EXACT, unit=""),
 )
@@ -83,6 +85,7 @@ COUNTS: dict[str, tuple[str, Callable[[pd.DataFrame], int]]] = {
     "micro operations": ("micro_instructions", lambda table: table["status"].eq("ok").sum()),
     "fuse pairs": ("fuse", lambda table: table["workload"].nunique()),
     "trace events lost": ("trace_modes", lambda table: table["events_lost"].sum()),
+    "profile workloads": ("profile", lambda table: table["workload"].nunique()),
     "check errors": ("check", lambda table: table["errors"].sum()),
     "check warnings": ("check", lambda table: table["warnings"].sum()),
     "check faults": ("check_faults", lambda table: table["tool"].eq("warplab").sum()),

@@ -102,6 +102,10 @@ LAYOUTS = {
         design_means,
         wide=True,
     ),
+    "profile": Layout(
+        "What bounds each workload's main kernel, and the workload's median time.",
+        {"workload": "Workload", "bound": "Bound", "time_us": f"Time ({_US})"},
+    ),
     "check": Layout(
         "What checking found in each kernel.", {"workload": "Workload", "errors": "Errors", "warnings": "Warnings"}
     ),

@@ -85,6 +85,9 @@ class Presented:
             files += self.figure_files(f"{RESULTS}/{folder}", experiment)
             if any(map(is_sweep_point, raw)):
                 files += self.sweep_files(f"{RESULTS}/{folder}", experiment)
+            # Those of a recorded run are written only when asked for by name.
+            if experiment == "profile" and "/" not in folder:
+                files.append(f"{RESULTS}/{folder}/profiles")
         return files
 
     def paper_files(self) -> list[str]:
