@@ -27,7 +27,7 @@ _LOOKS = {
     "too_few_blocks": (GREY, ">"),
     "launch": (GREY, "*"),
 }
-_LABEL_POINTS = 6
+_LABEL_POINTS = 7
 # Where a label may go, in points from its marker, the best first. The roofs are on the left.
 _OFFSETS = [(4, 0), (4, -5), (4, 5), (7, -10), (7, 10), (10, -15), (10, 15), (-4, 0), (-4, 5), (-7, 10), (13, -20)]
 
