@@ -14,7 +14,13 @@ LAYERS = [
     ["results", "measure", "rewrite"],
     ["instrument", "inference"],
 ]
-LAYERS += [["experiments"], ["figures"], ["study", "recording"], ["launcher", "fusion", "drafts"], ["cli", "__init__"]]
+LAYERS += [
+    ["experiments"],
+    ["figures"],
+    ["study", "recording", "publish"],
+    ["launcher", "fusion", "drafts"],
+    ["cli", "__init__"],
+]
 HEIGHT = {name: height for height, names in enumerate(LAYERS) for name in names}
 
 

@@ -13,6 +13,7 @@ from warplab.cli.drafts import init, new
 from warplab.cli.experiments import fuse, single_workload_command, trace
 from warplab.cli.infer import infer
 from warplab.cli.profile import profile
+from warplab.cli.publish import compare, export
 from warplab.errors import WarplabError
 
 app = typer.Typer(
@@ -34,6 +35,8 @@ app.command()(trace)
 app.command()(profile)
 app.command()(check)
 app.command()(infer)
+app.command()(compare)
+app.command()(export)
 
 
 def main() -> None:

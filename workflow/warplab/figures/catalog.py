@@ -1,6 +1,10 @@
-"""Which figures each experiment has. Planning reads this, so it imports nothing heavy."""
+"""Which figures and typeset tables each experiment has. Planning reads this, so it imports nothing heavy."""
+
+from collections.abc import Mapping, Sequence
 
 FIGURE_FORMATS = ("pdf", "png")
+# Beside each figure: the rows that it was drawn from, its caption, and a LaTeX float with both.
+FIGURE_FILES = (*FIGURE_FORMATS, "csv", "txt", "tex")
 
 _MICRO_CURVES = ("micro_strides", "micro_scaling", "micro_cores", "micro_partitions")
 _SPECIALIZE_VIEWS = ("specialize_ablation", "specialize_code", "specialize_compile")
@@ -26,8 +30,34 @@ _OTHER_TABLES: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(_MICRO_CURVES, ("micro_curves",)),
     **dict.fromkeys(_SPECIALIZE_VIEWS, ("specialize",)),
 }
+# Those that typesetting.py sets in LaTeX.
+TYPESET_TABLES = {
+    "run": ("run",),
+    "micro": ("micro_model", "micro_bandwidth", "micro_instructions"),
+    "specialize": ("specialize", "specialize_program"),
+    "fuse": ("fuse", "fuse_alone"),
+    "trace": ("trace", "trace_modes"),
+    "profile": ("profile",),
+    "check": ("check",),
+}
+# Drawn where a study has several devices or APIs: each has a row for each workload, and shows this metric.
+ACROSS_DEVICES = {"specialize": "specialize speedup", "fuse": "fuse speedup", "trace": "trace slowdown"}
 
 
 def drawn_from(figure: str) -> tuple[str, ...]:
     """The tables that its function takes."""
     return _OTHER_TABLES.get(figure, (figure,))
+
+
+def across_figures(experiments: Mapping[str, Sequence[str]]) -> list[str]:
+    """The figures that set a study's devices side by side, from the experiments of each device's folder."""
+    by_experiment = {name: [own for own in experiments if name in experiments[own]] for name in FIGURES}
+    shared = [name for name, folders in by_experiment.items() if len(folders) > 1]
+    names = [f"devices_{name}" for name in shared if name in ACROSS_DEVICES]
+    has_both_apis = any(own.replace("-cuda", "-opencl") in set(by_experiment["run"]) - {own} for own in experiments)
+    return [
+        *["devices"] * bool(names),
+        *names,
+        *["devices_latency"] * ("micro" in shared),
+        *["devices_apis"] * has_both_apis,
+    ]
