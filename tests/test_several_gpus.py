@@ -22,7 +22,9 @@ def test_gpus_are_measured_at_once_each_under_its_own_name_and_again_after_a_new
     def run(visible, *options, driver="1.0"):
         environment = {"CUDA_VISIBLE_DEVICES": visible, "MOCK_DRIVER": driver, "MOCK_GPUS": str(opened)}
         environment |= {"POCL_DEVICES": "pthread pthread pthread"}
-        environment |= {"PYTHONPATH": f"{ROOT / 'tests/mock_gpus'}:{ROOT / 'workflow'}"}
+        environment |= {
+            "PYTHONPATH": os.pathsep.join(map(str, [ROOT / "tests/mock_gpus", ROOT / "workflow", *sys.path]))
+        }
         command = [sys.executable, "-m", "snakemake", "--cores", "2", "--until", "measure", *options]
         result = subprocess.run(
             command, cwd=study, env=os.environ | environment, capture_output=True, text=True, check=False

@@ -57,13 +57,13 @@ def test_a_whole_run_then_nothing_then_only_what_an_edit_touches(study):
     for name in (name for names in FIGURES.values() for name in names):
         assert (study / f"results/cpu-opencl/figures/{name}.pdf").read_bytes().startswith(b"%PDF")
         assert (study / f"results/cpu-opencl/figures/{name}.png").read_bytes().startswith(b"\x89PNG")
-    for name in ("run", "micro_latency", "micro_bandwidth", "specialize", "fuse", "trace"):
+    for name in ("run", "micro_latency", "micro_bandwidth", "specialize", "fuse", "trace", "check", "profile"):
         table = pd.read_csv(study / f"results/cpu-opencl/tables/{name}.csv")
         assert set(table["device_kind"]) == {"CPU"}
         assert set(table.loc[table["workload"] != "cuda_only", "status"]) == {"ok"}
 
     spans = job_spans(study)
-    assert sum(rule == "measure" for *_, rule in spans) == 14
+    assert sum(rule == "measure" for *_, rule in spans) == 21
     for index, (start, end, rule) in enumerate(spans):
         others = spans[:index] + spans[index + 1 :]
         assert rule != "measure" or all(other[1] <= start or end <= other[0] for other in others)
@@ -82,6 +82,7 @@ def test_a_whole_run_then_nothing_then_only_what_an_edit_touches(study):
     changed = {name for name, stamp in stamps(study).items() if stamp != before[name]}
     stem = "a%20b%24%C3%A9"
     expected = {"run/second", f"run/{stem}", f"specialize/{stem}", f"trace/{stem}", f"fuse/{stem}+second"}
+    expected |= {f"check/{stem}", f"profile/{stem}"}
     assert {name for name in changed if "/raw/" in name} == {f"cpu-opencl/raw/{name}.json" for name in expected}
     assert not any("micro" in name for name in changed if name.startswith("cpu-opencl/"))
 

@@ -69,5 +69,5 @@ def test_every_recorded_loop_was_checked_and_every_inferred_value_has_its_curve(
 
 def test_no_two_jobs_held_the_gpu_at_once():
     held = sorted(read_record(path).provenance["device_held"] for path in PUBLISHED.glob("h100-*/raw/*/*.json"))
-    assert len(held) == 312
+    assert len(held) == 398
     assert all(earlier[1] <= later[0] for earlier, later in pairwise(held))

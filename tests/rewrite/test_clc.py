@@ -44,6 +44,18 @@ def test_every_edit_keeps_the_result(info, tmp_path, case):
     assert list(outputs(info, workload(tmp_path, body))) == [expected] * 4
 
 
+def test_fused_kernels_keep_their_own_number_of_dimensions(info, tmp_path):
+    if info.api != "opencl":
+        pytest.skip("this is OpenCL C")
+    code = "__kernel void k(__global int *a) { a[get_global_id(0)] = get_work_dim(); }"
+    paths = [
+        write_workload(tmp_path, code, name=f"k{len(grid)}", grid=grid, block=[8], args=[array("a", "int32", 16)])
+        for grid in ([2], [2, 1, 1])
+    ]
+    arrays = saved(fuse.measure, info, *paths, preset="quick")[1]
+    assert {name: set(values) for name, values in arrays.items()} == {"k1.a": {1}, "k3.a": {3}}
+
+
 def test_a_parameter_with_no_name(cpu, tmp_path):
     assert list(outputs(cpu, workload(tmp_path, "a[i] = n;", ", uint"))) == [[3] * 16] * 4
 

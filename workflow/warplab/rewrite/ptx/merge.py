@@ -18,6 +18,7 @@ from warplab.workload.model import Geometry, Source
 MERGED_NAME = "warplab_fused"
 # NVIDIA's OpenCL keeps the number of work-groups in these, and in those before them offsets, which are zero.
 _OPENCL_GRID = {f"%envreg{6 + index}": f"%warplab_nctaid_{axis}" for index, axis in enumerate("xyz")}
+_OPENCL_DIMENSIONS = "%envreg9"
 _UNMERGEABLE_REGISTERS = {
     "%envreg": "belongs to a grid-wide sync, which cannot span two kernels",
     "%cluster": "uses thread block clusters",
@@ -62,7 +63,7 @@ def refuse_unmergeable(program: Program) -> None:
     for attribute in program.entry.attributes:
         if attribute.name in (".reqnctapercluster", ".explicitcluster"):
             raise Refusal(f"{program.kernel.source.path}: `{attribute}` uses thread block clusters")
-    harmless = {f"%envreg{number}" for number in range(9)} if program.kernel.language == "opencl" else ()
+    harmless = {f"%envreg{number}" for number in range(10)} if program.kernel.language == "opencl" else ()
     for function in program.module.functions:
         for instruction in function.instructions:
             for register, cause in _UNMERGEABLE_REGISTERS.items():
@@ -74,12 +75,14 @@ def refuse_unmergeable(program: Program) -> None:
 
 def _ids(program: Program, share: Share, merged: Geometry) -> dict[str, str]:
     names = ["ctaid", "nctaid"] + (["tid", "ntid"] if share.geometry.block != merged.block else [])
-    return virtual_registers(program, names)
+    return virtual_registers(program, names, share.geometry)
 
 
-def virtual_registers(program: Program, names: Sequence[str]) -> dict[str, str]:
+def virtual_registers(program: Program, names: Sequence[str], own: Geometry) -> dict[str, str]:
     registers = {f"%{name}.{axis}": f"%warplab_{name}_{axis}" for name in names for axis in "xyz"}
-    return registers | (_OPENCL_GRID if program.kernel.language == "opencl" else {})
+    if program.kernel.language == "opencl":
+        registers |= _OPENCL_GRID | {_OPENCL_DIMENSIONS: str(own.dimensions)}
+    return registers
 
 
 def prefixed(module: Module, part: int) -> Module:

@@ -68,7 +68,7 @@ class PtxPart(Part):
         has_barriers = any(map(is_barrier, code))
         is_divisible = not (shared_bytes or has_barriers)
         self.needs = Needs(shared_bytes, has_barriers, any(map(is_warp_function, code)), is_divisible)
-        program.replace_special_registers(virtual_registers(program, ("tid", "ntid", "ctaid", "nctaid")), "")
+        program.replace_special_registers(virtual_registers(program, ("tid", "ntid", "ctaid", "nctaid"), geometry), "")
         self.has_helpers_in_team = False
         for function in program.module.functions:
             function.body = [_in_team(statement, function, geometry) for statement in function.body or []]
