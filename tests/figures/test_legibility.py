@@ -76,6 +76,20 @@ def test_so_are_those_of_the_checkers_costs():
     assert figure.get_figheight() <= PAGE_HEIGHT_INCHES and "compute-sanitizer" in texts
 
 
+@pytest.mark.parametrize("count", [2, 12, 21, 60])
+def test_so_are_those_of_the_roofline(count):
+    figure, texts = draw("profile", "profile_roofline", tables_from("profile", renamed("profile", names(count))))
+    assert figure.get_figheight() <= PAGE_HEIGHT_INCHES
+    assert len({text for text in texts if "…" in text}) >= count - 1
+
+
+@pytest.mark.parametrize("api", ["cuda", "opencl"])
+def test_the_recorded_roofline_names_each_point_in_place(api):
+    records = recorded("profile", api)
+    _, texts = draw("profile", "profile_roofline", tables_from("profile", records, api))
+    assert {record.workload for record in records} <= {text.partition(" ")[0] for text in texts}
+
+
 def test_so_are_those_of_many_sweeps():
     points = [{"n": 10**power, "threads": threads} for power in (1, 4, 9) for threads in (32, 1024)]
     records = [replace(record, sweep=point) for record in renamed("run", names(11)) for point in points]

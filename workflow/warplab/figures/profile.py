@@ -8,10 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator, StrMethodFormatter
-from matplotlib.transforms import Bbox
 
 from warplab.figures.cells import only_text
-from warplab.figures.dots import row_names, short_name
+from warplab.figures.dots import row_names
+from warplab.figures.names import short_names
+from warplab.figures.point_labels import label_points
 from warplab.figures.profile_text import BOUNDS
 from warplab.figures.style import COLOURS, GREY, MARKERS, PAGE_INCHES, new_figure
 
@@ -28,15 +29,16 @@ _LOOKS = {
     "launch": (GREY, "*"),
 }
 _LABEL_POINTS = 7
-# Where a label may go, in points from its marker, the best first. The roofs are on the left.
-_OFFSETS = [(4, 0), (4, -5), (4, 5), (7, -10), (7, 10), (10, -15), (10, 15), (-4, 0), (-4, 5), (-7, 10), (13, -20)]
+# With more, the points get numbers, and their names go into a key.
+_MOST_NAMED, _MOST_LETTERS = 28, 320
+_NAME_INCHES, _KEY_COLUMN_INCHES, _KEY_ROW_INCHES = 1.15, 1.75, 0.125
 
 
 def profile_roofline(kernels: pd.DataFrame, ceilings: pd.DataFrame, width_inches: float = PAGE_INCHES) -> Figure:
     rows = kernels[kernels["intensity"].notna()]
     if rows.empty:
         return only_text(kernels, "no kernel has both operations and bytes")
-    figure = new_figure(kernels, 0.45 * width_inches + 0.5, width_inches)
+    figure = new_figure(kernels, (0.45 + 0.005 * min(len(rows), _MOST_NAMED)) * width_inches + 0.5, width_inches)
     axes = figure.subplots()
     rates = ceilings.groupby("ceiling")["value"].median()
     peaks = rows.groupby("roof_kind")["peak_gop_s"].median()
@@ -50,6 +52,7 @@ def profile_roofline(kernels: pd.DataFrame, ceilings: pd.DataFrame, width_inches
     axes.set(xlabel="operations per byte of footprint", ylabel="Gop/s")
     axes.grid()
     handles = _draw_roofs(axes, rates, peaks)
+    roofs = list(axes.lines)
     axes.hlines(rows["gop_s"], rows["requested_intensity"], rows["intensity"], color="#bbbbbb", linewidth=0.4, zorder=1)
     handles += axes.plot(rows["requested_intensity"], rows["gop_s"], "|", color="#999999", label="per requested byte")
     for bound, (colour, marker) in _LOOKS.items():
@@ -57,10 +60,15 @@ def profile_roofline(kernels: pd.DataFrame, ceilings: pd.DataFrame, width_inches
             label = BOUNDS[bound] + " (modelled)" * bool(own["is_modelled"].any())
             handles += axes.plot(own["intensity"], own["gop_s"], marker, color=colour, markersize=4, label=label)
     axes.legend(handles=handles, loc="upper left", bbox_to_anchor=(1, 1), handlelength=1.6)
-    if (above := rows["roof_share"] > 1).any():
-        note = "* above its roof: caches served part of it, or the compiler merged operations"
+    above = rows["roof_share"] > 1
+    names = [name + "*" * star for name, star in zip(_names(rows), above, strict=True)]
+    note = "* above its roof: caches served part of it, or the compiler merged operations" if above.any() else ""
+    if len(names) > _MOST_NAMED or sum(map(len, names)) > _MOST_LETTERS:
+        _draw_key(figure, names, note)
+        names = [str(number) for number in range(1, len(names) + 1)]
+    elif note:
         figure.supxlabel(note, fontsize=_LABEL_POINTS, color=GREY)
-    _label(figure, axes, rows, [name + "*" * star for name, star in zip(_names(rows), above, strict=True)])
+    label_points(axes, rows[["intensity", "gop_s"]].to_numpy(float), names, roofs, _LABEL_POINTS)
     return figure
 
 
@@ -79,32 +87,22 @@ def _draw_roofs(axes: Axes, rates: pd.Series, peaks: pd.Series) -> list[Line2D]:
     return handles
 
 
+def _draw_key(figure: Figure, names: Sequence[str], note: str) -> None:
+    columns = round(figure.get_figwidth() / _KEY_COLUMN_INCHES)
+    figure.set_figheight(figure.get_figheight() + _KEY_ROW_INCHES * (len(names) / columns + 1))
+    entries = [Line2D([], [], linestyle="", label=f"{number} {name}") for number, name in enumerate(names, 1)]
+    spacing = {"handlelength": 0, "handletextpad": 0, "labelspacing": 0.25, "columnspacing": 0.8}
+    figure.legend(handles=entries, loc="outside lower center", ncols=columns, title=note, **spacing)
+
+
 def _names(rows: pd.DataFrame) -> list[str]:
     """With the kernel's where a workload has several, and with the kind of operation where that is not fp32."""
     names = list(row_names(rows))
-    return [
-        short_name(kernel if len(set(names)) == 1 else f"{name}: {kernel}" if names.count(name) > 1 else name)
-        + f" ({kind.replace('integer', 'int').replace('_', ' ')})" * (kind != "fp32")
-        for name, kernel, kind in zip(names, rows["kernel"], rows["roof_kind"], strict=True)
+    whole = [
+        kernel if len(set(names)) == 1 else f"{name}: {kernel}" if names.count(name) > 1 else name
+        for name, kernel in zip(names, rows["kernel"], strict=True)
     ]
-
-
-def _label(figure: Figure, axes: Axes, rows: pd.DataFrame, names: Sequence[str]) -> None:
-    """Each goes to the first place where it covers no marker and no other label."""
-    figure.draw_without_rendering()
-    points = rows[["intensity", "gop_s"]].to_numpy(float)
-    reach, inside = 2.5 * figure.dpi / 72, axes.get_window_extent()
-    taken = [Bbox([centre - reach, centre + reach]) for centre in axes.transData.transform(points)]
-    taken += [text.get_window_extent() for text in axes.texts]
-    for name, (x, y) in zip(names, points, strict=True):
-        text = axes.annotate(name, (x, y), (0, 0), textcoords="offset points", va="center", fontsize=_LABEL_POINTS)
-        text.set(in_layout=False, bbox={"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 0.3})
-        for offset in [*_OFFSETS, _OFFSETS[0]]:
-            text.set(position=offset, horizontalalignment="left" if offset[0] > 0 else "right")
-            box = text.get_window_extent()
-            if not box.count_overlaps(taken) and inside.contains(*box.p0) and inside.contains(*box.p1):
-                break
-        taken.append(box)
-        if abs(offset[0]) > _OFFSETS[0][0]:
-            leader = {"arrowstyle": "-", "color": GREY, "linewidth": 0.3, "shrinkA": 0, "shrinkB": 2}
-            axes.annotate("", (x, y), offset, textcoords="offset points", arrowprops=leader).set_in_layout(False)
+    return [
+        name + f" ({kind.replace('integer', 'int').replace('_', ' ')})" * (kind != "fp32")
+        for name, kind in zip(short_names(whole, _NAME_INCHES), rows["roof_kind"], strict=True)
+    ]
