@@ -2,28 +2,11 @@
 
 import numpy as np
 import pytest
-from support import ROOT
-from warplab.results.records import read_record
-
-APIS = ["cuda", "opencl"]
-
-
-def records(api, experiment):
-    paths = sorted((ROOT / f"results/published/h100-{api}/raw/{experiment}").glob("*.json"))
-    return [record for record in map(read_record, paths) if experiment in record.tables]
-
-
-def cells(page, label):
-    line = next(line for line in (ROOT / page).read_text().splitlines() if line.startswith(f"| {label} |"))
-    return [cell.strip() for cell in line.split("|")[2:-1]]
+from published import APIS, cells, geometric_mean, records
 
 
 def medians(record, phase):
     return {own["variant"]: np.median(own["elapsed_ns"]) for own in record.samples if own["phase"] == phase}
-
-
-def geometric_mean(ratios):
-    return np.exp(np.mean(np.log(ratios)))
 
 
 def fusion_gains(record):

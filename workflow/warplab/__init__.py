@@ -1,4 +1,4 @@
-"""Microbenchmark, specialize, fuse and trace CUDA and OpenCL kernels.
+"""Microbenchmark, specialize, fuse, trace, profile and check CUDA and OpenCL kernels.
 
 The names in `__all__` are the Python API; every other module of this package is internal.
 """

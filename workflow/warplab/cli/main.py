@@ -17,7 +17,7 @@ from warplab.cli.publish import compare, export
 from warplab.errors import WarplabError
 
 app = typer.Typer(
-    help="Run, specialize, fuse and trace your own CUDA and OpenCL kernels.",
+    help="Run, specialize, fuse, trace, profile and check your own CUDA and OpenCL kernels.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,

@@ -45,14 +45,14 @@ def label_points(axes: Axes, points: Floats, names: Sequence[str], lines: Sequen
     fixed = np.array([text.get_window_extent().extents for text in axes.texts]).reshape(-1, 4) * scale
     ends = [axes.transData.transform(np.asarray(line.get_xydata())) * scale for line in lines]
     on_lines = np.array([np.linspace(own[0], own[-1], 200) for own in ends]).reshape(-1, 2)
-    frame = axes.get_window_extent().extents * scale
+    frame = np.array(axes.get_window_extent().extents) * scale
 
     texts, places, costs = [], [], []
     for number, (name, point) in enumerate(zip(names, points, strict=True)):
         text = axes.annotate(name, tuple(point), (0, 0), textcoords="offset points", fontsize=fontsize)
         text.set(in_layout=False, horizontalalignment="left", verticalalignment="bottom")
         text.set_bbox({"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 0})
-        own = _places(centres[number], text.get_window_extent().size * scale + (_NAME_GAP, 0))
+        own = _places(centres[number], np.array(text.get_window_extent().size) * scale + (_NAME_GAP, 0))
         texts.append(text)
         places.append(own)
         costs.append(_fixed_costs(own, np.delete(centres, number, axis=0), fixed, on_lines, frame))
