@@ -49,6 +49,14 @@ def test_a_job_starts_without_the_libraries_that_are_slow_to_import():
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "set()\n"
 
 
+def test_a_module_that_imports_pyarrow_leaves_opencl_usable():
+    paths = [path for path in PACKAGE.rglob("*.py") if "\nimport pyarrow" in path.read_text()]
+    assert paths
+    for path in paths:
+        name = ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts)
+        subprocess.run([sys.executable, "-c", f"import {name}, pyopencl"], check=True)
+
+
 def test_all_but_the_cuda_backend_imports_without_cuda():
     paths = [path.relative_to(PACKAGE.parent).with_suffix("") for path in PACKAGE.rglob("[!_]*.py")]
     names = [".".join(path.parts) for path in paths if not (path.parts[1] == "backends" and path.name.startswith("cu"))]

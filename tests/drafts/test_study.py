@@ -88,7 +88,7 @@ def test_the_config_may_be_yml_and_hidden_files_are_no_devices():
     Path("config/config.yaml").unlink()
     Path("config/config.yml").write_text("seed: 7")
     Path("config/devices/._h100.yaml").write_bytes(b"\0\5\26\7")
-    assert (read_config({}).seed, list(read_device_files())) == (7, ["h100"])
+    assert (read_config({}).seed, list(read_device_files())) == (7, ["h100", "h200"])
 
 
 @pytest.mark.parametrize(

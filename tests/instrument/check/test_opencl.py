@@ -48,6 +48,23 @@ def test_odd_but_correct_code_computes_what_it_did(check, tmp_path, checks):
     assert_unchanged(check(tmp_path, code, checks, args=args))
 
 
+# A kernel of its own: PoCL 7.1 crashes on such a loop beside a barrier or another loop, checked or not.
+@pytest.mark.parametrize("count", [6, 7, 8])
+def test_a_loop_may_be_entered_in_its_middle(check, tmp_path, count):
+    code = """__kernel void k(__global int *out, int count) {
+        int turns = (count + 2) / 3, i = 0;
+        switch (count % 3) {
+            case 0: do { out[i++] = 1;
+            case 2: out[i++] = 2;
+            case 1: out[i++] = 3;  // fault: out_of_bounds
+            } while (--turns > 0);
+        }
+    }"""
+    checked = check(tmp_path, code, args=[array("out", "int32", 7), scalar("count", "int32", count)])
+    assert checked.found == (marked(code) if count > 7 else set())
+    assert checked.outputs["out"].tolist() == [*([1, 2, 3] * 3)[-count:], 0][:7]
+
+
 def test_barriers_that_all_or_none_reach_are_not_reported_and_change_nothing(check, tmp_path):
     code = (KERNELS / "check" / "barriers.cl").read_text()
     checked = check(tmp_path, code, grid=[3], block=[8], args=[array("out", "int32", 24), scalar("never", "int32", 0)])

@@ -70,9 +70,9 @@ __kernel void k(__global int *out, __global float *f, __global Tight *tight, __g
     store(out + n++, later(out) + seven());
     other(out + n++);
     switch (calls % 3) {
-        case 0: do { out[n++] = 1;
-        case 1: out[n++] = 2;
-        case 2:; } while (--calls > 2);
+        case 0: out[n++] = 1;
+        case 1: do out[n++] = 2; while (--calls > 2);
+        case 2:;
     }
     _Pragma("unroll") for (int i = 0; i < 2; i++) if (i) out[n++] = i; else continue;
     __attribute__((opencl_unroll_hint(2))) while (n < 19) out[n] = n, n++;

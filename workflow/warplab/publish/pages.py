@@ -7,6 +7,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+# First: pyarrow would load the system's libstdc++, which can be too old for conda's PyOpenCL.
+import numpy  # noqa: F401
 import pyarrow.parquet
 from jinja2 import Template
 from PIL import Image
