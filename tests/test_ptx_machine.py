@@ -269,3 +269,13 @@ def test_endless_recursion_is_a_fault():
 def test_ptx_that_is_unknown_or_wrong_is_refused(body, error, message):
     with pytest.raises(error, match=message):
         run(PtxMachine(), ptx(body), np.zeros(1))
+
+
+def test_threads_in_two_functions_are_never_active_together():
+    functions = "".join(
+        f".func (.reg .b32 mask) {name}() {{ activemask.b32 mask; ret; }}" for name in ("odd_mask", "even_mask")
+    )
+    body = """and.b32 %w0, %t, 1; setp.eq.u32 %p, %w0, 1; @%p call (%w1), odd_mask; @!%p call (%w1), even_mask;
+    mad.wide.u32 %at, %t, 4, %at; st.u32 [%at], %w1;"""
+    masks = run(PtxMachine(), ptx(body, functions), np.zeros(4, np.uint32), threads=4)
+    assert masks.tolist() == [0b0101, 0b1010] * 2

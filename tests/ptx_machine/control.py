@@ -82,6 +82,11 @@ def _elect(op):
     return f"u64 result = {call}; {op.set_pair('u32', 'result', 'result >> 32')}"
 
 
+def _active_mask(op):
+    """Its place lies between two instructions, so that no thread is counted before it has passed the guard."""
+    return op.set_bits(0, "u32", f"active_mask({2 * (op.function.start + op.position) + 1}, {op.line})")
+
+
 INSTRUCTIONS = {
     **{"bra": _branch, "brx": _branch_by_index, "call": _call, "bar": _barrier, "barrier": _barrier, "elect": _elect},
     **dict.fromkeys(_COLLECTIVES, _collective),
@@ -89,6 +94,7 @@ INSTRUCTIONS = {
     "exit": lambda op: "exit_thread();",
     "trap": lambda op: f'fault({op.line}, "traps");',
     "nanosleep": lambda op: f"offer_turn({op.line});",
-    # Its place lies between two instructions, so that no thread is counted before it has passed the guard.
-    "activemask": lambda op: op.set_bits(0, "u32", f"active_mask({2 * op.position + 1}, {op.line})"),
+    "activemask": _active_mask,
+    # The machine has no limit on registers.
+    "setmaxnreg": lambda op: "",
 }

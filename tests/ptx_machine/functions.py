@@ -27,7 +27,9 @@ def _labels_by_scope(body):
 
 
 class FunctionTranslator:
-    def __init__(self, function, program):
+    def __init__(self, function, program, start):
+        # Positions count from here in the module, so that threads in two functions are never at one place.
+        self.start = start
         self.program, self.is_kernel = program, function.is_kernel
         self._function = function
         self._labels = _labels_by_scope(function.body)
@@ -133,6 +135,8 @@ class FunctionTranslator:
         if translate is None:
             raise UnknownPtx("the machine does not know this instruction")
         takes_own_step = op.name == "activemask" and not instruction.guard
-        step = f"await_step({2 * position}, {op.line}); " * (self.program.in_lockstep and not takes_own_step)
+        step = f"await_step({2 * (self.start + position)}, {op.line}); " * (
+            self.program.in_lockstep and not takes_own_step
+        )
         guard = f"if ({op.bits(instruction.guard, 'pred')}) " if instruction.guard else ""
         return f"{step}{guard}{{ {translate(op)} }}"

@@ -1,5 +1,7 @@
 """A kernel, and the functions and variables that it reaches, as a C file."""
 
+from itertools import accumulate
+
 from warplab.rewrite.ptx.parser import parse_module
 
 from ptx_machine.declarations import Declared, Layout, UnknownPtx
@@ -29,9 +31,11 @@ class Program:
         self.attributes = {attribute.name: attribute.tokens[1:] for attribute in self._functions[name].attributes}
 
         entry, bodies = self.c_name(name), []
+        lengths = (len(function.body) for function in self._functions.values())
+        starts = dict(zip(self._functions, accumulate(lengths, initial=0), strict=False))
         # The list grows meanwhile.
         for own in self._reached:
-            code = FunctionTranslator(self._functions[own], self).code()
+            code = FunctionTranslator(self._functions[own], self, starts[own]).code()
             bodies += [f"static void {self.c_name(own)}(void **places) {{", *code, "}"]
         self._dynamic_start = aligned(self._shared.end, self._dynamic_alignment)
         cases = (f"case {self._addresses[own]}: return {self.c_name(own)};" for own in self._reached[1:])
