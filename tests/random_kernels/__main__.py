@@ -8,6 +8,7 @@ import multiprocessing
 import tempfile
 import traceback
 from collections import Counter
+from contextlib import chdir
 from functools import cache
 from pathlib import Path
 
@@ -30,7 +31,8 @@ def _real_device(name):
 def _serve(connection, device):
     while True:
         trial, seed = connection.recv()
-        with tempfile.TemporaryDirectory() as folder:
+        # PoCL leaves graphs in the working directory when its compiler fails.
+        with tempfile.TemporaryDirectory() as folder, chdir(folder):
             try:
                 TRIALS[trial](seed, PtxMachine(seed) if device == "simulated" else _real_device(device), Path(folder))
                 connection.send(("passed", ""))
