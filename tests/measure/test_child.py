@@ -1,4 +1,5 @@
 import os
+import signal
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -22,6 +23,11 @@ def test_a_crash_and_a_hang_become_faults():
         Child(os.abort, time_limit_s=60).run()
     with pytest.raises(DeviceFault, match="time limit of 1 s"):
         Child(time.sleep, 600, time_limit_s=1).run()
+
+
+def test_a_bad_address_is_not_put_down_to_the_kernel_alone():
+    with pytest.raises(DeviceFault, match=r"signal 11.*out of bounds.*driver's compiler"):
+        Child(signal.raise_signal, signal.SIGSEGV, time_limit_s=60).run()
 
 
 def test_children_on_one_device_take_turns():

@@ -24,6 +24,8 @@ from warplab.measure.progress import note_activity
 Result = TypeVar("Result")
 
 _OUTPUT_TAIL_BYTES = 600
+# PoCL compiles during the first launch, so the moment of a crash does not tell the two causes apart.
+_BAD_ADDRESS_HINT = "; the cause may be an access out of bounds, or a fault in the driver's compiler"
 _parent: Connection | None = None
 
 
@@ -91,7 +93,7 @@ def _describe_crash(status: int, output: IO[bytes]) -> str:
     output.seek(max(0, output.seek(0, os.SEEK_END) - _OUTPUT_TAIL_BYTES))
     last_words = output.read().decode(errors="replace").strip()
     cause = f"{signal.strsignal(-status)}, signal {-status}" if status < 0 else f"exit status {status}"
-    hint = "; look for an access out of bounds" if -status in (signal.SIGSEGV, signal.SIGBUS) else ""
+    hint = _BAD_ADDRESS_HINT if -status in (signal.SIGSEGV, signal.SIGBUS) else ""
     return f"crashed ({cause}){hint}" + (f":\n{last_words}" if last_words else "")
 
 
