@@ -3,6 +3,7 @@ import signal
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import pairwise
 
 import pytest
@@ -39,6 +40,26 @@ def test_children_on_one_device_take_turns():
     assert all(earlier[1] <= later[0] for earlier, later in pairwise(spans))
     for (since, until), (start, end) in zip(sorted(child.device_held for child in children), spans, strict=True):
         assert since <= start < end <= until
+
+
+def test_those_who_time_nothing_share_the_device_but_never_with_one_who_does():
+    def claimer(shared):
+        child = Child(partial(claim_device, "common", shared=shared), time_limit_s=60)
+        (thread := threading.Thread(target=child.run)).start()
+        return child, thread
+
+    with device_lock("common", shared=True):
+        (timer, timing), (compiler, compiling) = claimer(False), claimer(True)
+        compiling.join(60)
+        timing.join(1)
+        assert compiler.device_held and not timer.device_held
+    timing.join()
+    with device_lock("common"):
+        compiler, compiling = claimer(True)
+        compiling.join(3)
+        assert not compiler.device_held
+    compiling.join()
+    assert timer.device_held and compiler.device_held
 
 
 def test_waiting_for_the_device_does_not_count_against_the_limit():

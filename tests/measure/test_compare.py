@@ -23,6 +23,14 @@ def test_it_counts_what_numpy_counts(actual, expected, rtol, atol):
     assert (found.count if found else 0) == far.sum()
 
 
+def test_differences_in_a_long_array_keep_their_places():
+    actual, expected = np.zeros((2, 1_000_003), np.float32)
+    actual[[131_072, 700_001, 1_000_002]] = 1, 5, 2
+    found = difference(actual, expected, EXACT)
+    assert (found.count, found.max_error) == (3, 5)
+    assert "[131072] is 1.0, not 0.0; [700001] is 5.0, not 0.0; [1000002] is 2.0" in found.description
+
+
 def test_large_integers_are_exact():
     assert difference(np.array([2**63 + 1], np.uint64), np.array([2**63], np.uint64), EXACT).count == 1
 

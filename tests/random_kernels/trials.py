@@ -74,7 +74,8 @@ def trace(seed, device, folder):
     expected = kernel.expected().line_counts
     if device.info.api == "cuda":
         # Even the unoptimized build has no code for a statement whose result is never used.
-        assert len(counted.keys() & expected.keys()) > len(expected) / 2
+        reached = {line for line, count in expected.items() if count}
+        assert 2 * len(counted.keys() & reached) >= len(reached)
         expected = {line: count for line, count in expected.items() if line in counted}
     wrong = {line: (counted.get(line, 0), count) for line, count in expected.items() if counted.get(line, 0) != count}
     assert not wrong, wrong

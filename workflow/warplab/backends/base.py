@@ -174,6 +174,9 @@ class Device(ABC):
         self._before_open = before_open
         # What `as_ptx` has made.
         self.known_ptx: dict[Kernel, Kernel] = {}
+        # Gives `predefined_macros` from another process, or None if this one must open the device for them.
+        self.macros_apart: Callable[[Sequence[str], tuple[str, ...]], dict[str, str] | None] | None = None
+        self._macros: dict[tuple[tuple[str, ...], tuple[str, ...]], dict[str, str]] = {}
 
     @abstractmethod
     def compile(self, source: Source, *, for_line_counts: bool = False) -> Kernel:
@@ -262,6 +265,13 @@ class Device(ABC):
     def predefined_macros(self, names: Sequence[str], options: tuple[str, ...]) -> dict[str, str]:
         """Those of `names` that the device's OpenCL compiler defines under `options`, with their values."""
         raise NotImplementedError
+
+    def macros(self, names: Sequence[str], options: tuple[str, ...]) -> dict[str, str]:
+        """`predefined_macros`, asked for once, and if possible without opening the device."""
+        if (key := (tuple(names), options)) not in self._macros:
+            found = self.macros_apart(names, options) if self.macros_apart else None
+            self._macros[key] = self.predefined_macros(names, options) if found is None else found
+        return dict(self._macros[key])
 
     def check_limits(self, launch: Launch) -> None:
         info, geometry = self.info, launch.geometry

@@ -76,7 +76,6 @@ def describe_exactly(devices: Sequence[DeviceInfo]) -> str:
 
 def _confirm_number(info: DeviceInfo, before_open: Callable[[], None]) -> None:
     """A backend opens a device by its number, which another environment or a new driver may give to another."""
-    before_open()
     if info.api == "cuda":
         from warplab.backends.cuda_devices import describe_cuda_devices as describe
     else:
@@ -85,3 +84,5 @@ def _confirm_number(info: DeviceInfo, before_open: Callable[[], None]) -> None:
     found = describe()[info.index : info.index + 1]
     if [(own.uuid, own.name, own.driver) for own in found] != [(info.uuid, info.name, info.driver)]:
         raise WrongDevice(f"{info.selector} was {describe_exactly([info])}, but is now {describe_exactly(found)}")
+    # Loading the driver takes a tenth of a second and leaves the device alone, so it needs no lock.
+    before_open()

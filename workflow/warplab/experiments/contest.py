@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from warplab.backends.base import Device, Plan
 from warplab.errors import BadInput, Refusal, WarplabError, WrongResult
+from warplab.experiments.ahead import compile_ahead
 from warplab.experiments.prepare import Launches
 from warplab.experiments.task import Task, ok, unmeasured
 from warplab.measure.bench import Bench
@@ -58,6 +59,7 @@ class Contest:
             for launch in original[0]:
                 device.build(launch.kernel)
             raise next(iter(self._errors.values()))
+        compile_ahead(device, (), (launch.kernel for plan in self.plans.values() for lane in plan for launch in lane))
         self.bench = Bench(device, original, arrays, task.settings)
 
     def run(self) -> tuple[list[Row], list[Row], Plan]:

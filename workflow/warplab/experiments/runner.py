@@ -45,7 +45,7 @@ _SHARED_CODE = (
     "measure",
     "rewrite",
     "experiments/device_model.py",
-    *(f"experiments/{module}.py" for module in ("task", "prepare", "baseline", "contest", "sequences", "ptx_ahead")),
+    *(f"experiments/{module}.py" for module in ("task", "prepare", "baseline", "contest", "sequences", "ahead")),
 )
 # By experiment, or by table.
 _FURTHER_CODE = {"trace": ("instrument",), "micro": ("inference",), "specialize_program": ("launcher", "recording")}

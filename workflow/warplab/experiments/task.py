@@ -5,11 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from warplab.backends.base import Device, DeviceInfo
-from warplab.backends.discovery import open_device
 from warplab.errors import WarplabError
+from warplab.experiments.ahead import open_for_job
 from warplab.experiments.check.options import CheckOptions
 from warplab.experiments.trace.options import TraceOptions
-from warplab.measure.child import claim_device
 from warplab.measure.settings import Settings
 from warplab.results.records import Row
 from warplab.workload.params import Point, Target
@@ -52,7 +51,7 @@ class Task:
         )
 
     def open_device(self) -> Device:
-        return open_device(self.device, lambda: claim_device(self.device.lock_key))
+        return open_for_job(self.device)
 
 
 @dataclass

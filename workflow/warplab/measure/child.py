@@ -77,7 +77,8 @@ class Child(Generic[Result]):
                 continue
             if self.device_held is None:
                 note_activity("waiting for the device, which another job holds")
-                held.enter_context(device_lock(payload))
+                key, shared = payload
+                held.enter_context(device_lock(key, shared=shared))
                 note_activity("on the device")
                 since = time.time()
                 self.device_held = (since, since)
@@ -97,10 +98,10 @@ def _describe_crash(status: int, output: IO[bytes]) -> str:
     return f"crashed ({cause}){hint}" + (f":\n{last_words}" if last_words else "")
 
 
-def claim_device(lock_key: str) -> None:
-    """Returns once this child has the device to itself. Outside a child it does nothing."""
+def claim_device(lock_key: str, *, shared: bool = False) -> None:
+    """Returns once this child has the device: to itself, or with others who share. Outside a child it does nothing."""
     if _parent is not None:
-        _parent.send(("claim", lock_key))
+        _parent.send(("claim", (lock_key, shared)))
         _parent.recv()
 
 

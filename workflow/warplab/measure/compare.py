@@ -1,6 +1,8 @@
 """Compares an output with what it should be, a chunk at a time."""
 
+import os
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,6 +15,9 @@ from warplab.workload.model import Array, Tolerance
 _DEFAULT_RTOL = {7: 2e-2, 10: 1e-2, 23: 1e-5, 52: 1e-13}
 _SAMPLED_ELEMENTS = 1 << 20
 _SHOWN_INDICES = 3
+# The temporary arrays of a piece stay in a core's cache.
+_PIECE_ELEMENTS = 1 << 17
+_MOST_THREADS = 8
 
 # By the path of a struct's field, or "" for plain numbers. A field that has none must be equal.
 Tolerances = Mapping[str, Tolerance]
@@ -89,6 +94,21 @@ def difference(actual: Array, expected: Array, tolerances: Tolerances) -> Differ
 
 
 def _mismatches(got: np.ndarray, want: np.ndarray, tolerance: Tolerance) -> tuple[np.ndarray, np.ndarray]:
+    """Their indices and errors. The device's lock is held meanwhile, so all cores help."""
+
+    def in_piece(start: int) -> tuple[np.ndarray, np.ndarray]:
+        piece = slice(start, start + _PIECE_ELEMENTS)
+        indices, errors = _piece_mismatches(got[piece], want[piece], tolerance)
+        return indices + start, errors
+
+    if got.size <= _PIECE_ELEMENTS:
+        return in_piece(0)
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+        indices, errors = zip(*pool.map(in_piece, range(0, got.size, _PIECE_ELEMENTS)), strict=True)
+    return np.concatenate(indices), np.concatenate(errors)
+
+
+def _piece_mismatches(got: np.ndarray, want: np.ndarray, tolerance: Tolerance) -> tuple[np.ndarray, np.ndarray]:
     unequal = np.flatnonzero(got != want)
     wide = np.complex128 if "c" in (got.dtype.kind, want.dtype.kind) else np.float64
     with np.errstate(invalid="ignore", over="ignore"):

@@ -37,11 +37,17 @@ def ratio(numerator: Sequence[float], denominator: Sequence[float]) -> Estimate:
     """The ratio of medians, with a bootstrap interval. A round is resampled whole, as it shares the device's drift."""
     top, bottom = np.asarray(numerator, float), np.asarray(denominator, float)
     rounds = _resample(len(top))
-    return _estimate(np.median(top) / np.median(bottom), np.median(top[rounds], 1) / np.median(bottom[rounds], 1))
+    return _estimate(np.median(top) / np.median(bottom), _row_medians(top[rounds]) / _row_medians(bottom[rounds]))
 
 
 def geometric_mean(values: Sequence[float]) -> float:
     return float(np.exp(np.mean(np.log(np.asarray(values, float)))))
+
+
+def _row_medians(rows: np.ndarray) -> np.ndarray:
+    """For short rows, sorting is several times as quick as NumPy's median."""
+    ordered, count = np.sort(rows), rows.shape[1]
+    return (ordered[:, (count - 1) // 2] + ordered[:, count // 2]) / 2
 
 
 def _resample(count: int) -> np.ndarray:

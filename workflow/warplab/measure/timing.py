@@ -17,8 +17,8 @@ from warplab.measure.settings import Settings
 from warplab.measure.utilities import Utilities
 
 _FLUSH = "\0flush"
-# The gate starts near 0.2 ms on a GPU, and doubles whenever the host was too slow to queue a plan behind it.
-_MIN_GATE_STEPS = 1 << 14
+# The gate starts near 0.05 ms on a GPU, and doubles whenever the host was too slow to queue a plan behind it.
+_MIN_GATE_STEPS = 1 << 12
 _MAX_GATE_STEPS = 1 << 24
 _GATE_DECAY = 0.97
 # Fewer cannot give a 95% interval of a median, so the budget cannot end the sampling sooner.

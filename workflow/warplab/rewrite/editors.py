@@ -12,7 +12,7 @@ def open_editor(kernel: Kernel, device: Device) -> Editor:
         return PtxEditor(kernel)
     from warplab.rewrite.clc.editor import ClcEditor
 
-    return ClcEditor(kernel, device.info.architecture, device.predefined_macros)
+    return ClcEditor(kernel, device.info.architecture, device.macros)
 
 
 def open_for_probes(kernel: Kernel, device: Device) -> Editor:

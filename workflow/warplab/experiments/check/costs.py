@@ -1,12 +1,13 @@
 """Times each mode of checking, and the other tools, against the unchecked kernel."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
 from warplab.backends.base import Plan
 from warplab.errors import WarplabError, WrongResult
 from warplab.experiments.check.inspection import Inspection
-from warplab.experiments.check.peers import available, run_peer
+from warplab.experiments.check.peers import PeerRun, available, ready_peer
 from warplab.experiments.task import Outcome, Task, ok, unmeasured
 from warplab.measure.bench import Bench
 from warplab.measure.child import note_stage
@@ -20,8 +21,23 @@ _ROUNDS = 6
 _PEER_BUDGET_S = 0.25
 
 
+@contextmanager
+def timed_peers(task: Task) -> Iterator[dict[str, PeerRun]]:
+    """The other tools that are timed beside our modes, made ready without the device."""
+    # Oclgrind runs on the CPU, so only a CPU's times can be set beside it.
+    is_comparable = task.check.timed_modes and (task.device.api == "cuda" or task.device.kind == "CPU")
+    settings = replace(task.settings, budget_s=_PEER_BUDGET_S, time_limit_s=task.settings.time_limit_s / 3)
+    own = replace(task, settings=settings)
+    with ExitStack() as stack:
+        yield {
+            tool: stack.enter_context(ready_peer(tool, own, task.subjects[:1], timed=True))
+            for tool in (available(task.device) if is_comparable else ())
+            if tool in _MODE_OF_PEER and tool in task.check.peers
+        }
+
+
 def add_costs(
-    outcome: Outcome, task: Task, bench: Bench, original: Plan, inspections: Mapping[str, Inspection]
+    outcome: Outcome, bench: Bench, original: Plan, inspections: Mapping[str, Inspection], peers: Mapping[str, PeerRun]
 ) -> None:
     """A mode's time is that of all its passes, with the zeroing of their shadows."""
     rows = outcome.tables["check_costs"] = []
@@ -46,17 +62,13 @@ def add_costs(
         rows.append(row | ratio(totals, samples.elapsed_ns["original"]).columns("slowdown"))
         outcome.samples += samples.rows(mode)
     original_us = next((row["original_us"] for row in rows if "original_us" in row), None)
-    rows += _peer_rows(task, original_us) if original_us else ()
+    rows += _peer_rows(peers, original_us) if original_us else ()
 
 
-def _peer_rows(task: Task, original_us: float) -> Iterator[Row]:
-    # Oclgrind runs on the CPU, so only a CPU's times can be set beside it.
-    tools = available(task.device) if task.device.api == "cuda" or task.device.kind == "CPU" else []
-    settings = replace(task.settings, budget_s=_PEER_BUDGET_S, time_limit_s=task.settings.time_limit_s / 3)
-    task = replace(task, settings=settings)
-    for tool in (tool for tool in tools if tool in _MODE_OF_PEER and tool in task.check.peers):
+def _peer_rows(peers: Mapping[str, PeerRun], original_us: float) -> Iterator[Row]:
+    for tool, run in peers.items():
         note_stage(tool)
-        result = run_peer(tool, task, task.subjects[0], timed=True)
+        (result,) = run()
         row = {"tool": tool, "version": result.version, "mode": _MODE_OF_PEER[tool], "original_us": original_us}
         if result.kernel_ns is None:
             yield row | {"status": "skipped", "reason": f"{tool} gave no time: {result.reason or result.status}"}

@@ -1,14 +1,18 @@
 """Checks a workload and, where it is found sound, compares it with its reference and times the checks."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
+from warplab.backends.base import Device
 from warplab.errors import BadKey, WrongResult
+from warplab.experiments.ahead import compile_ahead
 from warplab.experiments.baseline import checked_bench
-from warplab.experiments.check.costs import add_costs
+from warplab.experiments.check.costs import add_costs, timed_peers
 from warplab.experiments.check.inspection import Inspection
+from warplab.experiments.check.options import CheckOptions
+from warplab.experiments.check.peers import PeerRun
 from warplab.experiments.check.rows import report_tables
-from warplab.experiments.prepare import prepare
-from warplab.experiments.ptx_ahead import fetch_ptx_ahead
+from warplab.experiments.prepare import Launches, prepare
 from warplab.experiments.task import Outcome, Task, unmeasured
 from warplab.measure.bench import Bench, fits_on_host
 from warplab.workload.file import WorkloadFile
@@ -19,16 +23,39 @@ def measure(task: Task) -> Outcome:
     device, options = task.open_device(), task.check
     workload, launches = prepare(task, device, task.subjects[0])
     _check_watched_thread(workload, options.watched_thread)
-    if "bounds" in (options.mode, *options.timed_modes):
-        fetch_ptx_ahead(device, launches)
     # Made once, and before the device is claimed.
     arrays = {
         name: array.held() if fits_on_host(workload.arrays, device) else array
         for name, array in workload.arrays.items()
     }
     workload = replace(workload, arrays=arrays)
+    inspections = _inspections(device, workload, launches, options)
+    with timed_peers(task) as peers:
+        return _inspect(task, device, workload, launches, inspections, peers)
+
+
+def _inspections(
+    device: Device, workload: Workload, launches: Launches, options: CheckOptions
+) -> dict[str, Inspection]:
+    """Only `bounds` needs the driver's PTX. That is fetched while the driver compiles the other modes' kernels."""
     modes = dict.fromkeys((options.mode, *options.timed_modes))
-    inspections = {mode: Inspection(device, workload, launches, replace(options, mode=mode)) for mode in modes}
+    made = {own: Inspection(device, workload, launches, replace(options, mode=own)) for own in modes if own != "bounds"}
+    kernels = [kernel for own in made.values() for kernel in own.kernels] if options.timed_modes else []
+    compile_ahead(device, launches if "bounds" in modes else (), kernels)
+    if "bounds" in modes:
+        made["bounds"] = Inspection(device, workload, launches, replace(options, mode="bounds"))
+    return made
+
+
+def _inspect(
+    task: Task,
+    device: Device,
+    workload: Workload,
+    launches: Launches,
+    inspections: Mapping[str, Inspection],
+    peers: Mapping[str, PeerRun],
+) -> Outcome:
+    options = task.check
     inspection = inspections[options.mode]
     report = inspection.run()
     counts, tables = report_tables(report, WorkloadFile(workload.path).spec(task.device.api).suppress)
@@ -44,8 +71,8 @@ def measure(task: Task) -> Outcome:
         return outcome
     if options.timed_modes:
         # In a study, `run` has compared it with its reference.
-        bench = Bench(device, (launches,), arrays, task.settings)
-        add_costs(outcome, task, bench, (launches,), {mode: inspections[mode] for mode in options.timed_modes})
+        bench = Bench(device, (launches,), workload.arrays, task.settings)
+        add_costs(outcome, bench, (launches,), {mode: inspections[mode] for mode in options.timed_modes}, peers)
     elif workload.reference:
         try:
             checked_bench(task, device, workload, (launches,))

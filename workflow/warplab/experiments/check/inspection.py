@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from warplab.backends.base import Device, Plan
+from warplab.backends.base import Device, Kernel, Plan
 from warplab.experiments.check.hangs import blaming_kernel
 from warplab.experiments.check.options import CheckOptions
 from warplab.experiments.prepare import Launches, compile_workload
@@ -42,6 +42,11 @@ class Inspection:
         self.passes: list[Plan] = []
         self.shadow_bytes = 0
         self._checker = None if self._screened else self._exact_checker()
+
+    @property
+    def kernels(self) -> list[Kernel]:
+        """Those of the exact check, if it is certain to run."""
+        return self._checker.kernels if self._checker else []
 
     def _exact_checker(self) -> Checker:
         return Checker(self._device, self._launches, self._arrays, _checks(self._options))

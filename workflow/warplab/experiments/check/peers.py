@@ -5,8 +5,10 @@ Timed, it runs in the optimized build alone.
 """
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from warplab.errors import WarplabError
@@ -17,7 +19,7 @@ from warplab.experiments.check.peer_tools import Tool, available, set_up
 from warplab.experiments.check.peer_worker import Job, Orders
 from warplab.experiments.task import Subject, Task
 
-__all__ = ["PeerFinding", "PeerResult", "available", "run_peer", "run_peer_on_all"]
+__all__ = ["PeerFinding", "PeerResult", "PeerRun", "available", "ready_peer", "run_peer", "run_peer_on_all"]
 
 # Ample for a small kernel under any of the tools, and cheap where some never end.
 _BRIEF_LIMIT_S = 3.0
@@ -39,6 +41,9 @@ class PeerResult:
     wall_s: float | None = None
 
 
+PeerRun = Callable[[], list[PeerResult]]
+
+
 def run_peer(tool: str, task: Task, subject: Subject, *, timed: bool) -> PeerResult:
     return run_peer_on_all(tool, task, [subject], timed=timed, limit_s=task.settings.time_limit_s)[0]
 
@@ -50,20 +55,34 @@ def run_peer_on_all(
 
     `limit_s` is for one run of a subject's kernels: by default a few seconds, or the task's limit if they are timed.
     """
+    with ready_peer(tool, task, subjects, timed=timed, limit_s=limit_s) as run:
+        return run()
+
+
+@contextmanager
+def ready_peer(
+    tool: str, task: Task, subjects: Sequence[Subject], *, timed: bool, limit_s: float | None = None
+) -> Iterator[PeerRun]:
+    """Compiles, and makes the inputs. Only the call that it gives needs the device's lock."""
     peer = set_up(tool, task.device, timed=timed)
     limits = Limits(limit_s or (task.settings.time_limit_s if timed else _BRIEF_LIMIT_S), task.settings.time_limit_s)
     builds: list[tuple[str, ...]] = [()] if timed else [(), (peer.unoptimized,)]
-    with tempfile.TemporaryDirectory(prefix="warplab-") as folder:
-        orders, prepared = prepare_jobs(task, subjects, builds, Path(folder), timed=timed)
-        groups = [jobs for jobs in prepared if isinstance(jobs, list)]
-        attempts = _attempt_all(peer, orders, groups, limits)
-        if peer.fragile_environment:
-            broken = [jobs for jobs in groups if _result(peer, jobs, attempts).status in ("crashed", "failed")]
-            for number, again in _attempt_all(replace(peer, fragile_environment={}), orders, broken, limits).items():
-                again.findings += attempts[number].findings if number in attempts else []
-                attempts[number] = again
+    with tempfile.TemporaryDirectory(prefix="warplab-", dir=task.scratch) as folder:
+        yield partial(_run, peer, *prepare_jobs(task, subjects, builds, Path(folder), timed=timed), limits)
+
+
+def _run(peer: Tool, orders: Orders, prepared: Sequence[list[Job] | WarplabError], limits: Limits) -> list[PeerResult]:
+    groups = [jobs for jobs in prepared if isinstance(jobs, list)]
+    attempts = _attempt_all(peer, orders, groups, limits)
+    if peer.fragile_environment:
+        broken = [jobs for jobs in groups if _result(peer, jobs, attempts).status in ("crashed", "failed")]
+        for number, again in _attempt_all(replace(peer, fragile_environment={}), orders, broken, limits).items():
+            again.findings += attempts[number].findings if number in attempts else []
+            attempts[number] = again
     return [
-        _result(peer, jobs, attempts) if isinstance(jobs, list) else PeerResult(tool, peer.version, "failed", str(jobs))
+        _result(peer, jobs, attempts)
+        if isinstance(jobs, list)
+        else PeerResult(peer.name, peer.version, "failed", str(jobs))
         for jobs in prepared
     ]
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from warplab.backends.base import Device, Plan
 from warplab.backends.cuda_devices import can_assemble
 from warplab.errors import BadInput, Refusal, WarplabError
-from warplab.experiments.ptx_ahead import fetch_ptx_ahead
+from warplab.experiments.ahead import compile_ahead
 from warplab.experiments.specialize.transform import Transformations, specialize_launches
 
 GENERIC, SPECIALIZED = "generic", "specialized"
@@ -28,7 +28,8 @@ def make_forms(lanes: Plan, device: Device, failures: dict[str, WarplabError] | 
             failures[SPECIALIZED] = error
     editable = forms
     if device.info.api == "opencl" and device.info.runs_ptx and can_assemble():
-        fetch_ptx_ahead(device, (launch for plan in forms.values() for lane in plan for launch in lane))
+        launches = (launch for plan in forms.values() for lane in plan for launch in lane)
+        compile_ahead(device, launches, (launch.kernel for lane in lanes for launch in lane))
         editable = {name: _as_ptx(device, plan) for name, plan in forms.items()}
     # The user's kernels are timed as the driver builds them. Ours need not be compiled a second time.
     return {name: Form(lanes if name == GENERIC else own, own) for name, own in editable.items()}

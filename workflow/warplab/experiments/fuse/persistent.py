@@ -37,24 +37,28 @@ def persistent(mix: Mix) -> list[Candidate]:
 
 
 def persistent_alone(mix: Mix) -> list[Candidate]:
-    """A control: each kernel is persistent in a launch and a stream of its own, and has a share of each unit."""
+    """A control: each kernel is persistent in a launch and a stream of its own, and has a share of each unit.
+
+    Which is launched first decides whether they share a unit at all, so both orders are tried.
+    """
     most = [most_blocks_alone(mix, index) for index in range(len(mix.launches))]
     splits = dict.fromkeys([tuple(most)])
     for eighths in _quotas(8, len(most)) if mix.model.info.kind != "CPU" else ():
         splits[tuple(max(round(blocks * share / 8), 1) for blocks, share in zip(most, eighths, strict=True))] = None
     return [
         Candidate(
-            _side_by_side(split, mix),
-            f"{listed(split)} blocks",
+            _side_by_side(split, order, mix),
+            f"{listed(split)} blocks" + ", reversed" * (order < 0),
             paces=tuple(mix.paces),
-            in_mix=partial(_side_by_side, split),
+            in_mix=partial(_side_by_side, split, order),
         )
         for split in splits
+        for order in (1, -1)
     ]
 
 
-def _side_by_side(blocks_per_unit: Sequence[int], mix: Mix) -> Plan:
-    return tuple((alone(mix, index, blocks),) for index, blocks in enumerate(blocks_per_unit))
+def _side_by_side(blocks_per_unit: Sequence[int], order: int, mix: Mix) -> Plan:
+    return tuple((alone(mix, index, blocks),) for index, blocks in enumerate(blocks_per_unit))[::order]
 
 
 def alone(mix: Mix, index: int, blocks_per_unit: int) -> Launch:

@@ -29,6 +29,9 @@ def scattered(span: int, stride: int, granule: int, rng: np.random.Generator) ->
 
 def in_pairs(nodes: np.ndarray, distance: int) -> np.ndarray:
     """Each node, and then the one in the other half of its aligned block of twice `distance` bytes."""
-    _, first_of_pair = np.unique(nodes & ~distance, return_index=True)
-    firsts = nodes[np.sort(first_of_pair)]
+    # Of two nodes in one block, the one that comes first stays.
+    blocks, places = (nodes & ~distance) // int(np.gcd.reduce(nodes & ~distance) or 1), np.arange(len(nodes))
+    first_place = np.full(blocks.max() + 1, len(nodes))
+    np.minimum.at(first_place, blocks, places)
+    firsts = nodes[first_place[blocks] == places]
     return np.column_stack([firsts, firsts ^ distance]).ravel()

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from warplab.backends.base import Kernel, Launch
+from warplab.experiments.ahead import compile_ahead
 from warplab.experiments.prepare import prepare
 from warplab.experiments.profile import times
 from warplab.experiments.profile.ceilings import find_ceilings
@@ -11,7 +12,6 @@ from warplab.experiments.profile.counting import Counting, by_kernel
 from warplab.experiments.profile.report import counted_rows, resource_findings
 from warplab.experiments.profile.resources import resource_columns
 from warplab.experiments.profile.verdict import Evidence
-from warplab.experiments.ptx_ahead import fetch_ptx_ahead
 from warplab.experiments.task import Outcome, Task, ok
 from warplab.measure.bench import Bench, fits_on_host
 from warplab.measure.child import note_stage
@@ -29,7 +29,7 @@ def measure(task: Task) -> Outcome:
     device = task.open_device()
     workload, launches = prepare(task, device, task.subjects[0])
     kernels, arrays = by_kernel(launches), workload.arrays
-    fetch_ptx_ahead(device, launches)
+    compile_ahead(device, launches)
     # Whatever the host can do alone comes before the device is opened. The user's own errors are found first.
     build_s = times.build_seconds(device, launches) if device.builds_on_host or not task.device.runs_ptx else None
     counting = Counting(launches, arrays, device)

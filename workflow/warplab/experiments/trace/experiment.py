@@ -9,8 +9,8 @@ from typing import Any
 
 from warplab.backends.base import Device, Plan
 from warplab.errors import BadInput, Refusal, Unsupported, WarplabError, WrongResult
+from warplab.experiments.ahead import compile_ahead
 from warplab.experiments.prepare import Launches, compile_workload, prepare
-from warplab.experiments.ptx_ahead import fetch_ptx_ahead
 from warplab.experiments.sequences import add_kernel_rows
 from warplab.experiments.task import Outcome, Task, ok, unmeasured
 from warplab.experiments.trace.counts import Counts, LineCounts
@@ -58,7 +58,7 @@ def measure(task: Task) -> Outcome:
         raise BadInput(f"--perfetto: it shows the last --mode, which must be one of {', '.join(_WITH_TRACKS)}")
     # Files hold the last design, so there is no going on without it.
     needed = {first, last} if task.save or any(files) else {first}
-    fetch_ptx_ahead(device, launches)
+    compile_ahead(device, launches)
     designs = {first: _instrument(factories.pop(first), launches, device, task, is_needed=True)}
     # Most of this time is the assembler's.
     with ThreadPoolExecutor(None if task.device.runs_ptx else 1) as pool:

@@ -36,7 +36,8 @@ class Checker:
         self._device, self._launches, self._arrays, self._checks = device, launches, arrays, checks
         self._builds = make_builds(device, launches, arrays, checks)
         self._distinct = list(dict.fromkeys(self._builds))
-        device.build_ahead((tuple(Launch(build.kernel, launches[0].geometry, ()) for build in self._distinct),))
+        self.kernels = [build.kernel for build in self._distinct]
+        device.build_ahead((tuple(Launch(kernel, launches[0].geometry, ()) for kernel in self.kernels),))
         # What a check runs on the device, the zeroing of its buffers included.
         self.passes: list[Plan] = []
         self.shadow_bytes = 0
