@@ -12,10 +12,11 @@ from cupy.cuda import driver, runtime
 
 from warplab.backends import cuda_compiler
 from warplab.backends.base import Buffer, Device, DeviceInfo, Graph, Kernel, Launch, Plan, Symbol, Timing, images_of
+from warplab.backends.cuda_cooperation import syncs_its_grid
 from warplab.backends.cuda_textures import Texture
 from warplab.backends.faults import reporting_faults
 from warplab.backends.machine_code import CodeSize, code_size
-from warplab.errors import BadKey
+from warplab.errors import BadKey, Refusal
 from warplab.workload.model import Image, Pointer, Scalar, Source
 
 # CUfunction_attribute
@@ -231,11 +232,17 @@ class CudaDevice(Device):
         addresses = np.array([value.ctypes.data for value in values], np.uint64)
         table = addresses.ctypes.data
         sizes = (*launch.geometry.grid, *launch.geometry.block, launch.local_bytes)
+        is_cooperative = syncs_its_grid(launch.kernel.code, launch.kernel.name)
+        if is_cooperative:
+            self._fit_at_once(function, launch)
 
         def call(stream: Any, _keep_alive: object = (values, addresses)) -> None:
             for copy in copies:
                 _copy(*copy, stream)
-            driver.launchKernel(function, *sizes, stream.ptr, table, 0)
+            if is_cooperative:
+                driver.launchCooperativeKernel(function, *sizes, stream.ptr, table)
+            else:
+                driver.launchKernel(function, *sizes, stream.ptr, table, 0)
 
         return call
 
@@ -251,3 +258,12 @@ class CudaDevice(Device):
             if launch.local_bytes > available:
                 raise BadKey(f"local_bytes: {launch.local_bytes}, but static shared memory leaves {available}")
             driver.funcSetAttribute(function, _MAX_DYNAMIC_SHARED_BYTES, launch.local_bytes)
+
+    def _fit_at_once(self, function: int, launch: Launch) -> None:
+        geometry = launch.geometry
+        per_sm = driver.occupancyMaxActiveBlocksPerMultiprocessor(function, geometry.block_threads, launch.local_bytes)
+        if geometry.blocks > (resident := per_sm * self.info.compute_units):
+            raise Refusal(
+                f"{launch.kernel.source.kernel} has a grid-wide sync, so its {geometry.blocks} blocks must run at "
+                f"once, but only {resident} of this build do"
+            )

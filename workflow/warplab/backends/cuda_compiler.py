@@ -3,11 +3,13 @@
 import re
 import subprocess
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from warplab.backends.base import Kernel
-from warplab.backends.cuda_frontends import find_tool, run_nvcc, run_nvrtc
+from warplab.backends.cuda_frontends import Compiled, find_tool, run_nvcc, run_nvrtc
+from warplab.backends.cuda_host_code import without_host_bodies
 from warplab.backends.cuda_statements import one_statement_per_line, without_forced_inlining
 from warplab.backends.mangling import demangle
 from warplab.backends.staging import define_lines, stage_sources
@@ -18,7 +20,7 @@ from warplab.workload.textfile import read_text
 from warplab.workload.validation import suggestion
 
 # Options that act on the assembler, which the compiler would have passed on to it.
-_ASSEMBLER_OPTION = re.compile(r"(?:--?|-cl-nv-)((?:maxrregcount|fmad)=.*)")
+_ASSEMBLER_OPTION = re.compile(r"(?<!\S)(?:--?|-cl-nv-)(maxrregcount|fmad|Xptxas|ptxas-options)[= ](\S+)")
 
 
 def compile_source(
@@ -36,27 +38,51 @@ def compile_source(
     if source.path.suffix.lower() == ".ptx":
         return _from_ptx_file(source)
     statement_lines: list[tuple[str, int, int]] = []
+    texts: dict[Path, str] = {}
 
     def lay_out(path: Path, text: str) -> str:
-        text = (edited or {}).get(path, text)
-        if for_line_counts:
-            text, own_lines = one_statement_per_line(text)
-            statement_lines.extend((str(path), *lines) for lines in own_lines.items())
-        return text
+        if path not in texts:
+            texts[path] = (edited or {}).get(path, text)
+            if for_line_counts:
+                texts[path], own_lines = one_statement_per_line(texts[path])
+                statement_lines.extend((str(path), *lines) for lines in own_lines.items())
+        return texts[path]
 
-    with tempfile.TemporaryDirectory(prefix="warplab-") as folder:
-        staged = stage_sources(source, Path(folder), lay_out)
-        defines = "\n".join(define_lines(source))
-        text = f"{preamble}{without_forced_inlining(defines) if for_line_counts else defines}\n{staged.text}"
-        options = [*(f"-I{path}" for path in staged.include_dirs), "-G" if for_line_counts else "-lineinfo"]
-        options += source.options
-        if not any(option.startswith(("-arch", "--gpu-architecture")) for option in source.options):
-            options.append(f"-arch={architecture.replace('sm_', 'compute_')}")
-        try:
-            compiled = run_nvrtc(source, text, options)
-        except BuildError as error:
-            compiled = run_nvcc(source, text, options, error)
+    defines = "\n".join(define_lines(source))
+    start = f"{preamble}{without_forced_inlining(defines) if for_line_counts else defines}\n"
+    options = ["-G" if for_line_counts else "-lineinfo", *source.options]
+    if not any(option.startswith(("-arch", "--gpu-architecture")) for option in source.options):
+        options.append(f"-arch={architecture.replace('sm_', 'compute_')}")
+
+    def run(front_end: Callable[[Source, str, list[str]], Compiled]) -> Compiled:
+        with tempfile.TemporaryDirectory(prefix="warplab-") as folder:
+            staged = stage_sources(source, Path(folder), lay_out)
+            return front_end(source, start + staged.text, [*(f"-I{path}" for path in staged.include_dirs), *options])
+
+    try:
+        compiled = run(run_nvrtc)
+    except BuildError as error:
+        compiled = _despite_host_errors(partial(run, partial(run_nvcc, nvrtc_error=error)), texts)
     return Kernel(compiled.ptx, compiled.entry, source, *_read_signature(compiled.signature), tuple(statement_lines))
+
+
+def _despite_host_errors(compile_texts: Callable[[], Compiled], texts: dict[Path, str]) -> Compiled:
+    """Edits `texts` until no error is in a host function. The compiler stops at its 100th, so that may take turns."""
+    reported = None
+    while True:
+        try:
+            return compile_texts()
+        except BuildError as error:
+            # One that was emptied is a device function after all, and its own error says more.
+            if reported and "exception handling" in str(error):
+                raise reported from None
+            reported = error
+            places = re.findall(r"(?m)^(.*)\((\d+)\): error", str(error))
+            blamed = {path: [int(line) for file, line in places if file == str(path)] for path in texts}
+            mended = {path: without_host_bodies(texts[path], lines) for path, lines in blamed.items() if lines}
+            if all(text.split() == texts[path].split() for path, text in mended.items()):
+                raise
+            texts |= mended
 
 
 def _from_ptx_file(source: Source) -> Kernel:
@@ -75,6 +101,13 @@ def _read_signature(mangled: str) -> tuple[tuple[str, ...] | None, tuple[int, ..
     return tuple(split_arguments(match[1])), tuple(map(int, re.findall(r"\d+", match[2])))
 
 
+def _assembler_options(options: Sequence[str]) -> list[str]:
+    passed: list[str] = []
+    for name, value in _ASSEMBLER_OPTION.findall(" ".join(options)):
+        passed += value.split(",") if "ptxas" in name else [f"--{name}={value}"]
+    return passed
+
+
 def assemble(kernel: Kernel, architecture: str) -> bytes:
     """The cubin of the whole program, as NVRTC or nvcc would make it. It loads on any driver of its major version."""
     ptxas = find_tool("ptxas")
@@ -83,7 +116,7 @@ def assemble(kernel: Kernel, architecture: str) -> bytes:
     # Code for `sm_90a` needs that very target.
     if re.search(rf"^\s*\.target\s+{architecture}a\b", kernel.code, re.MULTILINE):
         architecture += "a"
-    options = [f"--{match[1]}" for match in map(_ASSEMBLER_OPTION.fullmatch, kernel.source.options) if match]
+    options = _assembler_options(kernel.source.options)
     with tempfile.TemporaryDirectory(prefix="warplab-") as folder:
         Path(folder, "kernel.ptx").write_text(kernel.code, encoding="ascii", errors="replace")
         command = [ptxas, f"-arch={architecture}", *options, "kernel.ptx", "-o", "kernel.cubin"]

@@ -39,6 +39,10 @@ class _Statement:
     last: int
 
 
+def tokens_outside_directives(text: str) -> list[re.Match[str]]:
+    return [match for match in _TOKEN.finditer(text) if match["skip"] is None]
+
+
 def without_forced_inlining(text: str) -> str:
     """Even a debug build has a copy of such a function's code for each call, with no way to tell the copies apart."""
     return re.sub(r"\b(__)?always_inline(__)?\b", "unused", re.sub(r"\b__forceinline__\b", "inline", text))
@@ -49,7 +53,7 @@ def one_statement_per_line(text: str) -> tuple[str, dict[int, int]]:
 
     The map goes from the new line to the line of `text` on which that statement starts.
     """
-    tokens = [match for match in _TOKEN.finditer(text) if match["skip"] is None]
+    tokens = tokens_outside_directives(text)
     line_starts = [0, *(match.end() for match in re.finditer("\n", text))]
     pieces: list[str] = []
     own_lines: dict[int, int] = {}
@@ -104,7 +108,7 @@ def _boundaries(matches: list[re.Match[str]]) -> Iterator[tuple[int, bool]]:
             is_macro = opening == start + 1 and word.isidentifier() and following.isidentifier()
             at_start = scope.holds_statements and (word in _HEADERS or is_macro)
         elif token == "{":
-            at_start = starts_here or _opens_a_function(tokens, index)
+            at_start = starts_here or opens_a_function(tokens, index)
             scopes.append(_Scope(at_start, is_statement=starts_here))
         elif token == "}" and len(scopes) > 1:
             scopes.pop()
@@ -124,7 +128,7 @@ def _boundaries(matches: list[re.Match[str]]) -> Iterator[tuple[int, bool]]:
             at_start = "\n" in matches[index].string[matches[index].end() : matches[index + 1].start()]
 
 
-def _opens_a_function(tokens: list[str], brace: int) -> bool:
+def opens_a_function(tokens: list[str], brace: int) -> bool:
     """Rather than an initializer, a class or a namespace."""
     # A constructor's last member may be initialized in braces.
     if tokens[brace - 1] in _BEFORE_A_FUNCTION_BODY or tokens[brace - 1] == "}":
