@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from warplab.errors import WarplabError
+from warplab.experiments.blame import REWRITING, blame_kernel
 from warplab.experiments.check.hangs import timeout_outcome
 from warplab.experiments.prepare import naming
 from warplab.experiments.task import Outcome, Task, distinct_names, unmeasured
@@ -71,6 +72,8 @@ def run_task(table: str, workload: str, task: Task) -> tuple[Record, WarplabErro
         except WarplabError as error:
             explained = timeout_outcome(task, error) if table == "check" else None
             outcome, failure = (explained, None) if explained else (Outcome({table: [unmeasured(error)]}), error)
+    if table in REWRITING and (refusal := blame_kernel(task, outcome)) and failure:
+        failure = refusal
     record = make_record(table, workload, task, outcome)
     record.provenance |= {"started": started, "device_held": child.device_held, "finished": time.time()}
     return record, failure

@@ -49,7 +49,7 @@ class Counts(Design):
         used = (key for key, counters in self._counters.items() if counters.table_shape[0])
         self._buffers = {key: f"{self.prefix}{number}" for number, key in enumerate(used)}
         self._note = self._note if self._buffers else "the launch decides every branch, so the kernel runs unchanged"
-        device.build_ahead(in_order(*self._launches()))
+        device.build_ahead(in_order(*self.counted_launches()))
 
     def _instrument(self, key: _Key, design: str, may_pack: bool = True) -> Counters:
         launches, chosen = self._alike[key], self.filters.chosen(key[1])
@@ -77,7 +77,7 @@ class Counts(Design):
         editor.limit_registers(_FULL_OCCUPANCY_REGISTERS)
         return editor.finish()
 
-    def _launches(self) -> Iterator[Launch]:
+    def counted_launches(self) -> Iterator[Launch]:
         for launch in self.launches:
             key = _key(launch)
             yield (
@@ -88,7 +88,7 @@ class Counts(Design):
         """Narrow counters are tried once, and give way to wider ones if they do not hold."""
         for key, name in self._buffers.items():
             bench.memory.add_unset(name, np.dtype(np.uint64), self._counters[key].table_shape)
-        plan = in_order(*map(bench.memory.zeroing, self._buffers.values()), *self._launches())
+        plan = in_order(*map(bench.memory.zeroing, self._buffers.values()), *self.counted_launches())
         narrow = {key: own for key in self._buffers if isinstance(own := self._counters[key], EdgeCounters)}
         seconds = seconds_of(bench, plan) if narrow else 0
         void = [

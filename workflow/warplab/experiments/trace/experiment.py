@@ -3,6 +3,7 @@
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -58,15 +59,15 @@ def measure(task: Task) -> Outcome:
         raise BadInput(f"--perfetto: it shows the last --mode, which must be one of {', '.join(_WITH_TRACKS)}")
     # Files hold the last design, so there is no going on without it.
     needed = {first, last} if task.save or any(files) else {first}
-    compile_ahead(device, launches)
+    for_lines = _compile_source_ahead(launches, device, task)
     designs = {first: _instrument(factories.pop(first), launches, device, task, is_needed=True)}
     # Most of this time is the assembler's.
     with ThreadPoolExecutor(None if task.device.runs_ptx else 1) as pool:
         made = pool.map(lambda key: _instrument(factories[key], launches, device, task, key in needed), factories)
         designs |= zip(factories, made, strict=True)
-    counts, for_lines = designs[first], None
+    counts = designs[first]
     assert isinstance(counts, Counts)
-    if counts.build == "optimized":
+    if counts.build == "optimized" and not for_lines:
         is_cuda = task.device.api == "cuda"
         workload, apart = compile_workload(workload, device, for_line_counts=True) if is_cuda else (workload, launches)
         for_lines = LineCounts(apart, device, options.filters)
@@ -101,6 +102,19 @@ def measure(task: Task) -> Outcome:
     outcome.tables["trace_lines"] = counts.line_rows() if lines is None else lines
     rest = partial(_finish, outcome, entries)
     return Outcome({}, rest=rest) if task.scratch else rest()
+
+
+def _compile_source_ahead(launches: Launches, device: Device, task: Task) -> LineCounts | None:
+    """NVIDIA's OpenCL counts lines in the source, which one process compiles along with the kernels' PTX."""
+    if device.info.api != "opencl" or not device.info.runs_ptx:
+        return None
+    for_lines = None
+    # The driver's message about the kernel comes first. This one is raised again later.
+    with suppress(Refusal, BadInput):
+        for_lines = LineCounts(launches, device, task.trace.filters)
+    counted = for_lines.counted_launches() if for_lines else ()
+    compile_ahead(device, launches, (launch.kernel for launch in (*launches, *counted)))
+    return for_lines
 
 
 def _instrument(

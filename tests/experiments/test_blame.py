@@ -1,0 +1,40 @@
+import pytest
+from support import array, task_for, write_workload
+from warplab.errors import Refusal, WrongResult
+from warplab.experiments import runner
+from warplab.experiments.task import Outcome, unmeasured
+
+_CODE = """__kernel void k(__global int *out) {
+    out[get_global_id(0) / SHARERS] = get_global_id(0);
+}
+"""
+_DIFFERS = WrongResult("'out' is not what the original kernel gives")
+
+
+def _run(cpu, folder, monkeypatch, sharers, measured):
+    """No race shows for certain, so the experiment's own child is replaced by what it would have said."""
+
+    class Finished:
+        device_held = None
+        run = staticmethod(measured)
+
+    monkeypatch.setattr(runner, "Child", lambda *_, **__: Finished)
+    path = write_workload(folder, _CODE, defines={"SHARERS": sharers}, block=[4], args=[array("out", "int32", 4)])
+    return runner.run_task("specialize", "k", task_for(cpu, path))
+
+
+def _fails():
+    raise _DIFFERS
+
+
+def test_a_race_makes_a_differing_rewrite_a_refusal_at_its_line(cpu, tmp_path, monkeypatch):
+    record, failure = _run(cpu, tmp_path, monkeypatch, 2, _fails)
+    assert isinstance(failure, Refusal) and "k.cl:2: race" in str(failure) and str(_DIFFERS) in str(failure)
+    assert record.tables["specialize"] == [{"status": "refused", "reason": str(failure)}]
+
+
+@pytest.mark.parametrize(("sharers", "status"), [(1, "wrong"), (2, "refused")])
+def test_a_sound_kernel_leaves_the_blame_with_the_rewrite(cpu, tmp_path, monkeypatch, sharers, status):
+    rows = [{"status": "ok"}, unmeasured(_DIFFERS)]
+    record, failure = _run(cpu, tmp_path, monkeypatch, sharers, lambda: Outcome({"specialize": rows}))
+    assert failure is None and [row["status"] for row in record.tables["specialize"]] == ["ok", status]
