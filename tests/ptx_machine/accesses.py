@@ -88,16 +88,9 @@ def _is_in_space(op):
     return op.set_bits(0, "pred", f"is_in({_space(op).upper()}, {op.bits(1, 'u64')})")
 
 
-def _copy_asynchronously(op):
-    """Only the form that fills a cache, and so does nothing here."""
-    op.allow("async|bulk|prefetch|L2|global")
-    return ""
-
-
 INSTRUCTIONS = {
     **{"ld": _load, "ldu": _load, "st": _store, "atom": _update, "red": _update},
     **{"cvta": _convert_address, "isspacep": _is_in_space},
     **dict.fromkeys(("membar", "fence", "prefetch", "prefetchu"), lambda op: ""),
-    "cp": _copy_asynchronously,
     "createpolicy": lambda op: op.set_bits(0, "b64", "0"),
 }

@@ -5,11 +5,11 @@ from collections import defaultdict
 
 from warplab.rewrite.ptx.syntax import Brace, Directive, Instruction, Label
 
-from ptx_machine import accesses, control, floats, integers, moves
+from ptx_machine import accesses, control, copies, floats, integers, moves
 from ptx_machine.declarations import Layout, UnknownPtx, declared_by, is_float, split, width
 from ptx_machine.operands import Operation, Register, Target, Variable
 
-_ON_ANY_TYPE = moves.INSTRUCTIONS | accesses.INSTRUCTIONS | control.INSTRUCTIONS
+_ON_ANY_TYPE = moves.INSTRUCTIONS | accesses.INSTRUCTIONS | control.INSTRUCTIONS | copies.INSTRUCTIONS
 
 
 def _labels_by_scope(body):
@@ -67,8 +67,8 @@ class FunctionTranslator:
                 self._scopes[0][formal.name] = self.program.add_parameter(formal)
                 continue
             own, callers = self._host_pointer(self._declare(formal), line), f"places[{index}]"
-            copies, target, source = (end, callers, own) if index < len(results) else (start, own, callers)
-            copies.append(f"__builtin_memcpy({target}, {source}, {formal.nbytes});")
+            lines, target, source = (end, callers, own) if index < len(results) else (start, own, callers)
+            lines.append(f"__builtin_memcpy({target}, {source}, {formal.nbytes});")
         body = [self._statement(statement, position) for position, statement in enumerate(function.body)]
         return [
             f"u64 r[{self._words + 1}] __attribute__((aligned(16))), carry = 0, outer = ids->frame;",

@@ -14,7 +14,8 @@ _SPECIAL = {
             ("ntid", "launch->block"),
             ("nctaid", "launch->grid"),
         ]
-        for index, axis in enumerate("xyz")
+        for axes in ("xyz", "rgb")
+        for index, axis in enumerate(axes)
     },
     **{f"%{name}": f"ids->{name}" for name in ("laneid", "warpid", "smid")},
     "%nwarpid": "64",
@@ -102,6 +103,8 @@ class Operation:
         tokens = self._tokens(operand)
         if isinstance(found := self.meaning(tokens[0]), Register) and found.lanes > 1:
             return [[f"{tokens[0]}.{lane}"] for lane in "xyzw"[: found.lanes]]
+        if found is None and f"{tokens[0]}.x" in _SPECIAL:
+            return [*([f"{tokens[0]}.{axis}"] for axis in "xyz"), ["0"]]
         return split(tokens)
 
     def bits(self, operand, type_):

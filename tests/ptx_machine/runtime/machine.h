@@ -52,6 +52,12 @@ int is_in(int space, u64 address);
 void fill_with_garbage(void *start, u64 bytes);
 u64 push_frame(u64 bytes, u64 alignment, int line);
 
+// copies.c
+void start_copy(void *target, const void *source, u32 bytes, u32 source_bytes, int line);
+void commit_copies(void);
+void await_copies(u32 groups_left);
+u64 address_in_lane(u64 address, u32 lane, int line);
+
 // scheduler.c
 _Noreturn void fault(int line, const char *format, ...);
 _Noreturn void exit_thread(void);

@@ -128,6 +128,7 @@ static void start_block(Block *block, u64 number) {
         *ids = own;
         if (!self->stack) make_fiber();
         self->block = block, self->warp = &block->warps[own.warpid], self->is_new = 1;
+        self->copy_count = self->copy_groups = 0;
         self->warp->lanes = self - own.laneid;
         self->warp->alive |= 1u << own.laneid;
         block->live_warps |= 1u << own.warpid;

@@ -33,6 +33,11 @@ typedef struct {
     u8 *shared;
 } Block;
 
+typedef struct {
+    u8 *target, data[16];
+    u32 bytes, group;
+} Copy;
+
 struct Thread {
     Ids ids;
     Block *block;
@@ -42,6 +47,9 @@ struct Thread {
     u32 members, lane, clamp, place;
     u64 value, result;
     int is_new;
+    // Those that it has not waited for, and the number of groups that it has committed.
+    Copy *copies;
+    u32 copy_count, copy_groups;
     u8 *stack, *local;
     jmp_buf start, resume;
 };
