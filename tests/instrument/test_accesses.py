@@ -116,11 +116,12 @@ def test_the_accesses_of_ptx_are_listed_and_their_probes_assemble(tmp_path):
         ld.const.u32 %r3, [c+4]; st.local.u16 [own], 1; atom.add.u32 %r3, [g], %r3;
         red.global.add.noftz.bf16x2 [%at], %r3;
         cp.async.ca.shared.global [%r0], [%at], 4; prefetch.global.L2 [%at];
+        cp.async.bulk.global.shared::cta.bulk_group [%at], [%r0], 16;
         ret; }"""
     device, _, launch = load_cuda(write_workload(tmp_path, code, "ptx", args=[array("data", "int32", 4)]))
     assert [f"{a.kind} {a.space} {a.nbytes}" for a in open_editor(launch.kernel, device).accesses()] == [
         *("load global 8", "store shared 8", "load constant 4", "store private 2", "atomic generic 4"),
-        *("atomic global 4", "update shared 0"),
+        *("atomic global 4", "load global 4", "store shared 4", "update global 0"),
     ]
     sums = AccessSums(open_editor(launch.kernel, device), launch, Filters())
     probe = OwnProbe(example(device.info), launch, Filters())

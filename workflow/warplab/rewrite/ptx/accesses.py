@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from warplab.rewrite.facts import MemoryUse
+from warplab.rewrite.ptx.opcodes import BARRIERS, IMAGES, MASKED, WHOLE_WARP, is_copy_to_shared, words_of
 from warplab.rewrite.ptx.program import Program
 from warplab.rewrite.ptx.syntax import Directive, Function, Instruction, Tokens, symbol_of, type_bits
 
@@ -18,19 +19,20 @@ _Place = tuple[str, str]
 _COPIES = {"mov", "cvta", "selp"}
 _OFFSETS = {"add", "sub", "and", "or", "xor"}
 _READS = {"ld", "ldu", "prefetch", "prefetchu", "ldmatrix"}
-# Their brackets hold a handle, not an address.
-_IMAGES = {"tex", "tld4", "txq", "suld", "sust", "sured", "suq"}
 _OWN_SPACES = {"shared", "local", "const", "param"}
 _HARMLESS_CALLS = {"vprintf", "__assertfail"}
 _COMMUNICATION = {
-    "barriers": {"bar", "barrier", "mbarrier", "griddepcontrol"},
+    "barriers": BARRIERS | {"mbarrier", "griddepcontrol"},
     "fences": {"membar", "fence"},
-    "atomics": {"atom", "red", "sured", "relaxed", "acquire", "release"},
+    "atomics": {"atom", "red", "sured", "multimem", "relaxed", "acquire", "release"},
     "volatile accesses": {"volatile", "mmio", "cv"},
-    "warp functions": {"shfl", "vote", "match", "redux", "activemask", "elect", "mma", "wmma", "wgmma", "movmatrix"},
+    "warp functions": MASKED | WHOLE_WARP | {"activemask", "wgmma", "tcgen05", "setmaxnreg"},
 }
 _PLAIN_LOAD = re.compile(r"ld\.global(?:\.nc)?((?:\.v\d)?\.[busf]\d+)")
-_COPY_TO_SHARED = re.compile(r"cp\.async\.c[ag]\.shared")
+# They reach memory through a descriptor, or through an address that stands for several.
+_INDIRECT = re.compile(r"cp\..*\.tensor|multimem")
+# Unlike a return, `exit` would end the work of every thread that one thread stands for, and all would share its stack.
+_FOR_ONE_THREAD = ("exit", "alloca")
 _PLACES = re.compile(r"%(n?warpid|lane\w+|n?smid|\w*cluster\w*|gridid|envreg\d+)")
 
 
@@ -41,6 +43,7 @@ class PointerFlow:
     """
 
     def __init__(self, program: Program, pointers: Collection[int], numbers: Collection[int]) -> None:
+        self._program = program
         self._functions = {function.name: function for function in program.module.functions}
         declarations = [
             *program.module.items,
@@ -60,21 +63,28 @@ class PointerFlow:
             pass
 
     def memory_use(self) -> MemoryUse:
+        if unknown := self._program.first_unknown():
+            name = f"`{unknown[2]}`, which the PTX editor does not know"
+            return MemoryUse(
+                frozenset(range(len(self._program.entry.params))), name, f"the kernel uses {name}", name, True
+            )
         written: set[int | str] = set()
         untracked = self._opaque_call
         words: set[str] = set()
         for function, instruction in self._code:
-            words.update(_words(instruction))
+            words.update(words_of(instruction))
+            if _INDIRECT.match(instruction.opcode):
+                untracked = untracked or f"`{instruction.opcode}` reaches memory that no pointer names"
             for origins in self._addresses(function, instruction):
                 if not origins or origins & {_NUMBER, _LOADED}:
                     untracked = untracked or "the kernel uses a pointer that it loads from memory or computes"
-                if instruction.operation not in _READS and not _COPY_TO_SHARED.match(instruction.opcode):
+                if instruction.operation not in _READS and not is_copy_to_shared(instruction):
                     written |= origins
         communication = next((name for name, own in _COMMUNICATION.items() if own & words), None)
         tokens = (symbol_of(token) for _, instruction in self._code for token in instruction.tokens)
         placement = "shared memory" if "shared" in words else next(filter(_PLACES.fullmatch, tokens), None)
-        # Unlike a return, `exit` would end the work of every thread that one thread stands for.
-        placement = placement or ("`exit`" if "exit" in words else "clusters" if self._has_clusters else None)
+        placement = placement or next((f"`{word}`" for word in _FOR_ONE_THREAD if word in words), None)
+        placement = placement or ("clusters" if self._has_clusters else None)
         parameters = frozenset(i for i in written if isinstance(i, int))
         return MemoryUse(parameters, communication, untracked, placement, _VARIABLE in written)
 
@@ -142,7 +152,7 @@ class PointerFlow:
 
     def _propagate(self, function: str, instruction: Instruction) -> bool:
         """Whether anything was new."""
-        words = _words(instruction)
+        words = words_of(instruction)
         if len(instruction.operands) < 2 or (instruction.operands[0][:1] == ("[",) and "param" not in words):
             return False
         target, *operands = instruction.operands
@@ -173,15 +183,13 @@ class PointerFlow:
 
     def _addresses(self, function: str, instruction: Instruction) -> list[_Origins]:
         """Those that may be in global memory."""
-        words = _words(instruction)
-        if instruction.operation in _IMAGES or ("global" not in words and words & _OWN_SPACES):
+        words = set(words_of(instruction))
+        if instruction.operation in IMAGES or ("global" not in words and words & _OWN_SPACES):
             return []
-        operands = instruction.operands[1:2] if _COPY_TO_SHARED.match(instruction.opcode) else instruction.operands
-        return [self._of(function, operand) for operand in operands if operand[:1] == ("[",)]
-
-
-def _words(instruction: Instruction) -> set[str]:
-    return {word.partition("::")[0] for word in instruction.opcode.split(".")}
+        operands = instruction.operands[1:2] if is_copy_to_shared(instruction) else instruction.operands
+        return [
+            self._of(function, operand) for operand in operands if "[" in operand and instruction.operation != "mov"
+        ]
 
 
 def _results(function: Function) -> list[str]:

@@ -5,11 +5,10 @@ from dataclasses import dataclass, field, replace
 
 from warplab.rewrite.base import EXIT, BasicBlock, Location
 from warplab.rewrite.graph import reachable
+from warplab.rewrite.ptx.opcodes import JUMPS, is_known
 from warplab.rewrite.ptx.program import Program
 from warplab.rewrite.ptx.syntax import Brace, Directive, Function, Instruction, Label, Statement
 from warplab.rewrite.ptx.uniformity import classify_branches
-
-ENDS_A_BLOCK = {"bra", "brx", "ret", "exit", "trap"}
 
 
 @dataclass
@@ -96,12 +95,14 @@ def _spans(program: Program, function: Function, labels: _Labels) -> list[Span]:
             spans = spans or [Span(_before_scopes(body, position), position - 1)]
             is_open = False
         elif isinstance(statement, Instruction):
+            if not is_known(statement) and any(labels.find(name, position) < len(body) for name in statement.tokens):
+                raise program.refusal(function, statement, "may jump, and the PTX editor does not know it")
             if not is_open:
                 spans.append(Span(_before_scopes(body, position), position, label))
             spans[-1].last, spans[-1].labels = position, labels.of_jump(position)
             spans[-1].code.append(statement)
             spans[-1].locations += [location] if location else []
-            is_open = statement.operation not in ENDS_A_BLOCK
+            is_open = statement.operation not in JUMPS
     return spans
 
 
@@ -114,7 +115,7 @@ def _successors(spans: list[Span], labels: _Labels, first_index: int) -> list[tu
 
     found = []
     for span in spans:
-        jump = span.code[-1] if span.code and span.code[-1].operation in ENDS_A_BLOCK else None
+        jump = span.code[-1] if span.code and span.code[-1].operation in JUMPS else None
         targets = [block_after(labels.find(name, span.last)) for name in span.labels] or [EXIT] * bool(jump)
         found.append((*targets, *[block_after(span.last)] * (jump is None or bool(jump.guard))))
     return found

@@ -3,6 +3,7 @@
 from collections import Counter
 
 from warplab.rewrite.ptx.blocks import find_blocks
+from warplab.rewrite.ptx.opcodes import is_copy_to_shared
 from warplab.rewrite.ptx.program import Program
 from warplab.rewrite.ptx.syntax import Instruction, type_bits
 
@@ -40,6 +41,8 @@ def instruction_cost(instruction: Instruction) -> dict[str, float]:
     is_plain_conversion = operation == "cvt" and not words & {"f16", "f32", "f64"}
     if operation in _FREE or is_plain_conversion or words & {"param", "const"}:
         return {}
+    if is_copy_to_shared(instruction) or operation in ("ldmatrix", "stmatrix"):
+        return {"all": 1, "memory": 1, "bytes": _SECTOR_BYTES * (operation == "cp")}
     if operation in _MEMORY:
         lanes = next((count for count in (2, 4, 8) if f"v{count}" in words), 1)
         is_global = operation != "shfl" and not words & {"shared", "local"}

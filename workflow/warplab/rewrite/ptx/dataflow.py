@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
+from warplab.rewrite.ptx.opcodes import has_result, is_known, written_by
 from warplab.rewrite.ptx.syntax import Directive, Function, Instruction, Label, Tokens, with_unique_names
 
 Fact = TypeVar("Fact")
 
 _NAME = re.compile(r"[A-Za-z_$%]")
-_WITHOUT_RESULT = {"bra", "brx", "call", "ret", "exit", "nanosleep", "membar", "fence", "bar", "barrier"}
 _MOVES = {"mov", "cvt", "not"}
 
 
@@ -27,15 +27,22 @@ def names_in(operand: Tokens) -> list[str]:
 
 
 def results_of(instruction: Instruction) -> list[str]:
-    if not instruction.operands or instruction.operands[0][0] == "[":
-        return []
-    has_result = instruction.operation not in _WITHOUT_RESULT or ".red" in instruction.opcode
-    return names_in(instruction.operands[0]) if has_result else []
+    """What a call returns is not among them."""
+    return names_in(instruction.operands[0]) if has_result(instruction) and instruction.operation != "call" else []
 
 
 def inputs_of(instruction: Instruction) -> list[str]:
     operands = instruction.operands[bool(results_of(instruction)) :]
     return [name for operand in (*operands, instruction.guard) for name in names_in(operand)]
+
+
+def _outputs_of(instruction: Instruction) -> list[str]:
+    """Also the registers that a call returns, and all that an unknown instruction names."""
+    return (
+        results_of(instruction)
+        if is_known(instruction) and instruction.operation != "call"
+        else written_by(instruction)
+    )
 
 
 class Dataflow:
@@ -80,13 +87,13 @@ class Dataflow:
     ) -> dict[str, Fact]:
         """A fact for each register that is written. `transfer` gets the facts so far, and returns None to wait."""
         facts: dict[str, Fact] = {}
-        written = {name for instruction in self.code.values() for name in results_of(instruction)}
+        written = {name for instruction in self.code.values() for name in _outputs_of(instruction)}
         pending = list(reversed(self.code))
         while pending:
             instruction = self.code[pending.pop()]
-            names = results_of(instruction)
+            names = _outputs_of(instruction)
             inputs = [name for operand in instruction.operands[1:] for name in names_in(operand) if operand[0] != "["]
-            if not names or any(name in written and name not in facts for name in inputs):
+            if not names or (is_known(instruction) and any(name in written and name not in facts for name in inputs)):
                 continue
             fact = transfer(instruction, facts)
             for name in names if fact is not None else ():

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from functools import reduce
 from operator import and_
 
+from warplab.rewrite.ptx.opcodes import MASKED, WHOLE_WARP, has_result, is_barrier, is_warp_function, written_by
 from warplab.rewrite.ptx.program import Program
 from warplab.rewrite.ptx.syntax import Directive, Function, Instruction, Label, symbol_of, with_unique_names
 from warplab.workload.model import Geometry
@@ -18,20 +19,9 @@ from warplab.workload.model import Geometry
 _SAME, _BY_WARP, _BY_THREAD = 0, 1, 2
 _WARP = 32
 _OWN_REGISTERS = re.compile(r"%(tid|lane|warpid|clock|globaltimer|pm\d)")
-_OWN_RESULTS = {"atom", "shfl", "activemask", "match", "elect", "mma", "wmma", "ldmatrix", "movmatrix", "alloca"}
+_OWN_RESULTS = MASKED | WHOLE_WARP | {"atom", "multimem", "suld", "activemask", "alloca", "addc", "subc", "madc"}
 _RACING_LOADS = {"volatile", "relaxed", "acquire", "cv", "mmio", "local"}
-_MASKED = {"shfl", "vote", "match", "redux", "elect"}
-_WHOLE_WARP = {"mma", "wmma", "ldmatrix", "stmatrix", "movmatrix"}
-_NO_RESULT = {"bra", "brx", "ret", "exit", "trap", "call", "red", "st"}
 _SPACES = {"global", "shared", "const", "param"}
-
-
-def is_barrier(instruction: Instruction) -> bool:
-    return instruction.operation in ("bar", "barrier") and not is_warp_function(instruction)
-
-
-def is_warp_function(instruction: Instruction) -> bool:
-    return instruction.operation in _MASKED | _WHOLE_WARP or instruction.opcode == "bar.warp.sync"
 
 
 @dataclass
@@ -84,7 +74,7 @@ class _Analysis:
 
     def _waits(self, name: str, instruction: Instruction) -> bool:
         """A mask that the warp itself gave names the threads that are there. Any other may name more."""
-        if instruction.operation in _MASKED or instruction.opcode == "bar.warp.sync":
+        if instruction.operation in MASKED or instruction.opcode == "bar.warp.sync":
             return "sync" in instruction.opcode and instruction.operands[-1][0] not in self._live_masks[name]
         return is_barrier(instruction) or is_warp_function(instruction)
 
@@ -110,11 +100,10 @@ class _Analysis:
                     self._call(name, instruction, reach)
                 elif instruction.opcode.startswith("st.param"):
                     self._raise(name, instruction.operands[0][1], max(reach, self._result(name, instruction)))
-                elif instruction.operation not in _NO_RESULT and instruction.operands:
+                elif has_result(instruction):
                     level = max(reach, self._result(name, instruction))
-                    for target in instruction.operands[0] if _has_result(instruction) else ():
-                        if target not in "{,|}":
-                            self._raise(name, symbol_of(target), level)
+                    for target in written_by(instruction):
+                        self._raise(name, target, level)
             if len(block.successors) > 1:
                 last = block.code[-1]
                 deciding = (*last.guard, *(last.operands[0] if last.operation == "brx" else ()))
@@ -144,7 +133,7 @@ class _Analysis:
             return _SAME
         if self._is_same_in_a_warp(name, instruction):
             return _BY_WARP
-        if instruction.operation in _OWN_RESULTS | _MASKED or instruction.operation in ("addc", "subc", "madc"):
+        if instruction.operation in _OWN_RESULTS:
             return _BY_THREAD
         return max((self._level(name, token) for operand in instruction.operands[1:] for token in operand), default=0)
 
@@ -175,15 +164,10 @@ class _Analysis:
         return int(text, 0) if re.fullmatch(r"-?(0[xX][\da-fA-F]+|[1-9]\d*|0)", text) else None
 
 
-def _has_result(instruction: Instruction) -> bool:
-    is_wait = instruction.operation in ("bar", "barrier") and ".red" not in instruction.opcode
-    return not is_wait and instruction.operands[0][0] != "["
-
-
 def _copies(function: Function) -> dict[str, str]:
     """What each register holds that is written once, with a copy of another or with a literal."""
-    code = [instruction for instruction in function.instructions if instruction.operands and _has_result(instruction)]
-    writes = Counter(token for instruction in code for token in instruction.operands[0])
+    code = list(filter(has_result, function.instructions))
+    writes = Counter(name for instruction in code for name in written_by(instruction))
     copies: dict[str, str] = {}
     for instruction in (own for own in code if writes[own.operands[0][0]] == 1 and not own.guard):
         target = instruction.operands[0][0]
@@ -199,7 +183,7 @@ def _copies(function: Function) -> dict[str, str]:
 
 def _live_masks(function: Function) -> set[str]:
     """The registers that only ever hold some of the lanes which answered a vote, a match or `activemask`."""
-    code = [instruction for instruction in function.instructions if instruction.operands and _has_result(instruction)]
+    code = list(filter(has_result, function.instructions))
     masks = {token for instruction in code for token in instruction.operands[0]}
 
     def gives_live_lanes(instruction: Instruction) -> bool:

@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from warplab.backends.templates import render
+from warplab.rewrite.ptx.opcodes import written_by
 from warplab.rewrite.ptx.parser import parse_statements
 from warplab.rewrite.ptx.syntax import Function, Instruction, Statement, Tokens
 
@@ -30,8 +31,8 @@ def reduce_divisions(function: Function) -> None:
 
 
 def _constant_registers(function: Function) -> dict[str, int]:
-    """Those that only one instruction writes, and from constants. Any first operand counts as written."""
-    writes = Counter(token for i in function.instructions for operand in i.operands[:1] for token in operand)
+    """Those that only one instruction writes, and from constants."""
+    writes = Counter(name for instruction in function.instructions for name in written_by(instruction))
     writes.update(name for param in function.params for name in param.declared_names)
     constants: dict[str, int] = {}
     for instruction in function.instructions:
@@ -40,7 +41,7 @@ def _constant_registers(function: Function) -> dict[str, int]:
             continue
         (target,), *sources = instruction.operands
         values = [value for source in sources if (value := _value(source, constants)) is not None]
-        if writes[target] > 1 or len(values) < len(sources):
+        if writes[target] != 1 or len(values) < len(sources):
             continue
         bits = int(match[3])
         if instruction.operation == "cvt":

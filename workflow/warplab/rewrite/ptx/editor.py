@@ -22,7 +22,7 @@ from warplab.rewrite.ptx.merge import MERGED_NAME, merge_programs, merged_source
 from warplab.rewrite.ptx.probes import insert_probe
 from warplab.rewrite.ptx.program import Program
 from warplab.rewrite.ptx.sites import find_accesses
-from warplab.rewrite.ptx.syntax import Brace, Directive, spell
+from warplab.rewrite.ptx.syntax import Directive, spell
 from warplab.rewrite.ptx.teams import PtxPart
 from warplab.rewrite.ptx.variables import module_variables
 from warplab.rewrite.signature import parameter_of_type
@@ -80,15 +80,21 @@ class PtxEditor(Editor):
             self._bind_geometry(facts.geometry, facts.with_grid)
         for function in self._program.module.functions:
             reduce_divisions(function)
-        if facts.registers:
-            self.limit_registers(facts.registers)
-        return applied._replace(facts=replace(applied.facts, values=facts.values))
+        registers = None if self._has_register_limit() else facts.registers
+        if registers:
+            self.limit_registers(registers)
+        return applied._replace(facts=replace(applied.facts, values=facts.values, registers=registers))
 
     def limit_registers(self, registers: int) -> None:
         """Unless the kernel has a limit of its own."""
-        attributes = self._program.entry.attributes
-        if not any(attribute.name in (".minnctapersm", ".maxnreg") for attribute in attributes):
-            attributes.append(Directive((".maxnreg", str(registers))))
+        if not self._has_register_limit():
+            self._program.entry.attributes.append(Directive((".maxnreg", str(registers))))
+
+    def _has_register_limit(self) -> bool:
+        """Warps that hand registers to each other count on the number that they start with."""
+        names = {attribute.name for attribute in self._program.entry.attributes}
+        names.update(instruction.operation for _, instruction in self._program.instructions)
+        return not names.isdisjoint((".minnctapersm", ".maxnreg", "setmaxnreg"))
 
     def raise_target(self, target: int, version: tuple[int, int]) -> None:
         self._program.raise_target(target, version)
@@ -124,16 +130,8 @@ class PtxEditor(Editor):
     def basic_blocks(self) -> list[BasicBlock]:
         return [block for block, _ in blocks.find_blocks(self._program)]
 
-    def evaluator(self, scalars: Mapping[int, bytes]) -> Evaluator | None:
-        """None if a register in braces may hide another, which the evaluator would take for the same one."""
-        names: list[set[str]] = [set(), set()]
-        depth = 0
-        for statement in self._program.entry.body or []:
-            depth += (statement == Brace("{")) - (statement == Brace("}"))
-            if isinstance(statement, Directive) and statement.has(".reg"):
-                names[depth > 0].update(name.rstrip("0123456789") for name in statement.declared_names)
-        code = [span.code for _, span in blocks.find_blocks(self._program)]
-        return None if names[0] & names[1] else Evaluator(self._program.entry, code, scalars)
+    def evaluator(self, scalars: Mapping[int, bytes]) -> Evaluator:
+        return Evaluator(self._program.entry, [span.code for _, span in blocks.find_blocks(self._program)], scalars)
 
     def accesses(self) -> list[Access]:
         return [access for access, _ in find_accesses(self._program)]

@@ -6,9 +6,10 @@ still single instructions.
 
 from collections.abc import Collection
 
+from warplab.rewrite.ptx.opcodes import ASYNCHRONOUS, BARRIERS, JUMPS, is_known, read_by, written_by
 from warplab.rewrite.ptx.syntax import Directive, Function, Instruction, Statement
 
-_NOT_CROSSED = {"bra", "brx", "call", "ret", "exit", "trap", "bar", "barrier", "membar", "fence"}
+_NOT_CROSSED = JUMPS | BARRIERS | ASYNCHRONOUS | {"call", "membar", "fence", "griddepcontrol", "setmaxnreg"}
 _EXPANDED = ("div.rn", "sqrt.rn", "rcp.rn")
 # Each load in flight holds a register.
 _DEPTH = 4
@@ -26,16 +27,15 @@ def load_ahead(function: Function, loads: Collection[Instruction]) -> None:
 
 
 def _earliest_place(before: list[Statement], load: Instruction) -> int:
-    targets = {token for token in load.operands[0] if token not in "{,}"}
-    needed = {token for token in (*load.operands[1], *load.guard) if token not in "[+]!"}
+    targets, needed = set(written_by(load)), set(read_by(load))
     place, depth = len(before), _DEPTH
     for index in reversed(range(len(before))):
         other = before[index]
         if isinstance(other, Directive) and other.name == ".loc":
             continue
-        if not isinstance(other, Instruction) or other.operation in _NOT_CROSSED or not other.operands or not depth:
+        if not isinstance(other, Instruction) or other.operation in _NOT_CROSSED or not is_known(other) or not depth:
             break
-        if targets.intersection(other.tokens) or needed.intersection(other.operands[0]):
+        if targets.intersection(read_by(other)) or (targets | needed).intersection(written_by(other)):
             break
         if other.opcode.startswith(_EXPANDED):
             place, depth = index, depth - 1

@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from warplab.rewrite.ptx.opcodes import written_by
 from warplab.rewrite.ptx.parser import parse_statements
 from warplab.rewrite.ptx.syntax import Instruction, Label, Statement, Tokens, rename_in
 
@@ -58,10 +59,8 @@ class _Loop:
         self._under_way: set[str] = set()
         self._writers: dict[str, list[Instruction]] = defaultdict(list)
         for instruction in code:
-            if instruction.operands and instruction.operands[0][0] != "[":
-                for token in instruction.operands[0]:
-                    if token not in "{,|}()":
-                        self._writers[token].append(instruction)
+            for name in written_by(instruction):
+                self._writers[name].append(instruction)
 
     def prefetch_for(self, load: Instruction) -> list[Statement] | None:
         base, later, lines = load.operands[1][1], dict[str, str](), list[str]()
@@ -107,7 +106,7 @@ class _Loop:
 
     def _only_writer(self, register: str) -> Instruction | None:
         writer, *others = self._writers[register]
-        is_plain = _ARITHMETIC.fullmatch(writer.opcode) and len(writer.operands[0]) == 1 and not writer.guard
+        is_plain = _ARITHMETIC.fullmatch(writer.opcode) and writer.operands[0] == (register,) and not writer.guard
         return writer if is_plain and not others else None
 
     def _step(self, register: str, writer: Instruction) -> str | None:

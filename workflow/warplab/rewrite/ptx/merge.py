@@ -1,7 +1,9 @@
 """Merges several kernels' PTX into one kernel whose blocks each run one of them."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +13,7 @@ from warplab.errors import Refusal
 from warplab.rewrite.base import merged_name
 from warplab.rewrite.layout import THREADS_THAT_ALWAYS_FIT, BlockLayout, Share
 from warplab.rewrite.ptx.parser import parse_statements
-from warplab.rewrite.ptx.program import Program, header
+from warplab.rewrite.ptx.program import Program, header, target_number
 from warplab.rewrite.ptx.syntax import Brace, Directive, Function, Instruction, Label, Module, rename, rename_in
 from warplab.workload.model import Geometry, Source
 
@@ -19,12 +21,14 @@ MERGED_NAME = "warplab_fused"
 # NVIDIA's OpenCL keeps the number of work-groups in these, and in those before them offsets, which are zero.
 _OPENCL_GRID = {f"%envreg{6 + index}": f"%warplab_nctaid_{axis}" for index, axis in enumerate("xyz")}
 _OPENCL_DIMENSIONS = "%envreg9"
+_FIRST_TARGET_WITH_MASKS = 70
 _UNMERGEABLE_REGISTERS = {
     "%envreg": "belongs to a grid-wide sync, which cannot span two kernels",
     "%cluster": "uses thread block clusters",
     "%nclusterid": "uses thread block clusters",
     "%is_explicit_cluster": "uses thread block clusters",
     "%dynamic_smem_size": "reads the size of shared memory, which merging changes",
+    "%aggr_smem_size": "reads the size of shared memory, which merging changes",
     "%total_smem_size": "reads the size of shared memory, which merging changes",
 }
 
@@ -37,6 +41,8 @@ def merge_programs(programs: Sequence[Program], layout: BlockLayout) -> Module:
     modules = []
     for index, (program, share) in enumerate(zip(programs, layout.shares, strict=True)):
         refuse_unmergeable(program)
+        if (newest := max(own.target for own in programs)) >= _FIRST_TARGET_WITH_MASKS:
+            program.refuse_warp_functions_without_masks(f"sm_{newest}")
         program.replace_special_registers(_ids(program, share, layout.geometry), template.ids(share, layout.geometry))
         modules.append(prefixed(program.without_debug_info(), index))
         for item in modules[-1].items:
@@ -63,6 +69,8 @@ def refuse_unmergeable(program: Program) -> None:
     for attribute in program.entry.attributes:
         if attribute.name in (".reqnctapercluster", ".explicitcluster"):
             raise Refusal(f"{program.kernel.source.path}: `{attribute}` uses thread block clusters")
+    if unknown := program.first_unknown():
+        raise program.refusal(*unknown[:2], f"uses `{unknown[2]}`, which the PTX editor does not know")
     harmless = {f"%envreg{number}" for number in range(10)} if program.kernel.language == "opencl" else ()
     for function in program.module.functions:
         for instruction in function.instructions:
@@ -71,6 +79,8 @@ def refuse_unmergeable(program: Program) -> None:
                     raise program.refusal(function, instruction, cause)
             if "cluster" in instruction.opcode:
                 raise program.refusal(function, instruction, "uses thread block clusters")
+            if instruction.operation == "setmaxnreg":
+                raise program.refusal(function, instruction, "counts on the registers and warps of its own block")
 
 
 def _ids(program: Program, share: Share, merged: Geometry) -> dict[str, str]:
@@ -112,7 +122,11 @@ def prefixed(module: Module, part: int) -> Module:
 
 
 def newest_header(headers: Sequence[Sequence[Directive]]) -> list[Directive]:
-    def number(directive: Directive) -> tuple[float, str]:
-        return float(directive.tokens[1].removeprefix("sm_").rstrip("af")), directive.tokens[1]
+    def age(directive: Directive) -> tuple[float, str]:
+        value = directive.tokens[1]
+        return target_number(directive) if directive.name == ".target" else float(value), value
 
-    return [max(directives, key=number) for directives in zip(*headers, strict=True)]
+    by_name: dict[str, list[Directive]] = defaultdict(list)
+    for directive in chain(*headers):
+        by_name[directive.name].append(directive)
+    return [max(directives, key=age) for directives in by_name.values()]

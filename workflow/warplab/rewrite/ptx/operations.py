@@ -61,7 +61,7 @@ def work_by_line(program: Program) -> list[dict[Location | None, Counter[str]]]:
 def access_lines(program: Program) -> list[Location | None]:
     """In the order of the editor's accesses."""
     lines = {function.name: list(_user_lines(program, function)) for function in program.module.functions}
-    return [lines[access.function][position] for access, position in find_accesses(program)]
+    return [lines[access.function][site.position] for access, site in find_accesses(program)]
 
 
 def private_array_bytes(program: Program) -> int:

@@ -1,4 +1,4 @@
-"""PTX text to its typed form. It knows the grammar of statements, but no opcode: new instructions pass through."""
+"""PTX text to its typed form. It knows the grammar of statements, but no opcode."""
 
 import re
 from dataclasses import replace
@@ -115,6 +115,9 @@ class _Parser:
             return Directive((*self._until(";"), self._next()))
         line, tokens = self._lines[self._position], [self._next()]
         while not self.at_end and self._lines[self._position] == line:
+            # A `.loc` may name a section.
+            if self._peek().startswith(".") and tokens[0] != ".loc":
+                break
             tokens.append(self._next())
         return Directive(tuple(tokens))
 

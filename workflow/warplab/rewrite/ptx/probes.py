@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from itertools import groupby
 
 from warplab.rewrite.base import AccessProbe, BasicBlock, EdgeProbe, Probe
-from warplab.rewrite.ptx.blocks import ENDS_A_BLOCK, Span, find_blocks
+from warplab.rewrite.ptx.blocks import Span, find_blocks
+from warplab.rewrite.ptx.opcodes import JUMPS
 from warplab.rewrite.ptx.parser import parse_statements
 from warplab.rewrite.ptx.program import Program, insert_at_start
-from warplab.rewrite.ptx.sites import find_accesses, with_probe
+from warplab.rewrite.ptx.sites import find_accesses, with_probes
 from warplab.rewrite.ptx.syntax import Brace, Directive, Function, Instruction, Label, Statement, Tokens
 
 _EXIT_LABEL = "$warplab_exit"
@@ -25,14 +27,15 @@ def insert_probe(program: Program, probe: Probe) -> None:
         # What takes the place of each statement, and what goes before that.
         code = [[_through_exit_label(program, function, statement)] for statement in function.body or []] + [[]]
         before: dict[int, list[Statement]] = defaultdict(list)
-        for access, position in accesses:
-            if access.function == function.name and access.nbytes and isinstance(probe, AccessProbe):
-                code[position] = with_probe(program, function, access, position, probe.access(access))
+        if isinstance(probe, AccessProbe):
+            probes = [(a, site, probe.access(a)) for a, site in accesses if a.function == function.name and a.nbytes]
+            for position, together in groupby(probes, key=lambda own: own[1].position):
+                code[position] = with_probes(program, function, list(together))
         for block, span in own:
             before[span.start] += parse_statements(probe.visit(block))
             if isinstance(probe, EdgeProbe):
                 edges = {target: parse_statements(probe.edge(block, target)) for target in set(block.successors)}
-                if span.code and span.code[-1].operation in ENDS_A_BLOCK:
+                if span.code and span.code[-1].operation in JUMPS:
                     code[span.last] = _jump_with_edges(code[span.last][0], block, span, edges)
                 else:
                     before[_after_scopes(function, span) if span.code else span.start] += edges[block.successors[0]]

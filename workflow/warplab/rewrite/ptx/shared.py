@@ -6,9 +6,9 @@ from collections.abc import Mapping
 
 from warplab.rewrite.ptx.parser import parse_statements
 from warplab.rewrite.ptx.program import Program
-from warplab.rewrite.ptx.syntax import Directive, Function, Instruction, Statement, type_bits
+from warplab.rewrite.ptx.syntax import Directive, Function, Instruction, Statement, spell, type_bits
 
-# Of each copy. It is that of the widest load.
+# Of each copy. It is that of the widest load. A copy that needs more has room to begin later.
 ALIGNMENT = 16
 
 
@@ -17,21 +17,16 @@ def relocate_shared(program: Program, dynamic_bytes: Mapping[int | None, int]) -
     functions = program.module.functions
     used = {token for function in functions for instruction in function.instructions for token in instruction.tokens}
     declarations = [s for s in (*program.module.items, *(s for f in functions for s in f.body or [])) if _is_shared(s)]
-    offsets, total = {}, 0
+    offsets, total, alignment = {}, 0, ALIGNMENT
     for declaration in declarations:
         assert isinstance(declaration, Directive)
-        text = " ".join(declaration.tokens)
         if used.isdisjoint(declaration.declared_names):
             continue
-        alignment = re.search(r"\.align (\d+)", text)
-        if (alignment and int(alignment[1]) > ALIGNMENT) or len(declaration.declared_names) > 1:
-            function, user = next(
-                (f, i) for f in functions for i in f.instructions if {*i.tokens} & {*declaration.declared_names}
-            )
-            raise program.refusal(function, user, f"uses shared memory that cannot be moved, `{declaration}`")
+        alignment = max(alignment, own := _alignment(declaration))
         if not declaration.has(".extern"):
-            name, nbytes = declaration.declared_names[0], _size_bytes(declaration)
-            offsets[name], total = total, total + _aligned(nbytes)
+            start = offsets[declaration.declared_names[0]] = _aligned(total, own)
+            total = start + _aligned(_size_bytes(declaration))
+    total = _aligned(total, alignment) if any(dynamic_bytes.values()) else total
     offsets |= {d.declared_names[0]: total for d in declarations if isinstance(d, Directive) and d.has(".extern")}
     parameters = {}
     for index, nbytes in dynamic_bytes.items():
@@ -42,16 +37,23 @@ def relocate_shared(program: Program, dynamic_bytes: Mapping[int | None, int]) -
     program.module.items = [item for item in program.module.items if not _is_shared(item)]
     for function in functions:
         kept = (statement for statement in function.body or [] if not _is_shared(statement))
-        function.body = [new for old in kept for new in _relocated(program, function, old, offsets, parameters)]
-    return total
+        function.body = [
+            new for old in kept for new in _relocated(program, function, old, offsets, parameters, alignment)
+        ]
+    return total + alignment - ALIGNMENT
 
 
 def _is_shared(statement: Statement | Function) -> bool:
     return isinstance(statement, Directive) and statement.has(".shared") and bool(statement.declared_names)
 
 
-def _aligned(nbytes: int) -> int:
-    return -(-nbytes // ALIGNMENT) * ALIGNMENT
+def _aligned(nbytes: int, alignment: int = ALIGNMENT) -> int:
+    return -(-nbytes // alignment) * alignment
+
+
+def _alignment(declaration: Directive) -> int:
+    stated = re.search(r"\.align (\w+)", " ".join(declaration.tokens))
+    return int(stated[1], 0) if stated else ALIGNMENT
 
 
 def _size_bytes(declaration: Directive) -> int:
@@ -62,7 +64,12 @@ def _size_bytes(declaration: Directive) -> int:
 
 
 def _relocated(
-    program: Program, function: Function, old: Statement, offsets: Mapping[str, int], parameters: Mapping[str, int]
+    program: Program,
+    function: Function,
+    old: Statement,
+    offsets: Mapping[str, int],
+    parameters: Mapping[str, int],
+    alignment: int,
 ) -> list[Statement]:
     if not isinstance(old, Instruction):
         return [old]
@@ -71,19 +78,26 @@ def _relocated(
         return [old]
     operand = next(operand for operand in old.operands if names[0] in operand)
     bits = (type_bits(old.opcode) or ("u", 32))[1]
+    before, further = "", ""
     if names[0] in parameters and old.opcode.startswith("ld.param") and len(operand) == 3:
         new = Instruction(f"mov.u{bits}", (old.operands[0], (f"%warplab_address{bits}",)), old.guard)
     elif len(names) == 1 and operand[0] == "[" and "shared" in old.opcode:
         new = _with_operand(old, operand, tuple("%warplab_address32" if t == names[0] else t for t in operand))
-    elif len(names) == 1 and len(operand) == 1 and old.operation in ("mov", "cvta"):
-        new = _with_operand(old, operand, (f"%warplab_address{bits}",))
+    elif len(names) == 1 and operand[0] == "[" and old.operation in ("ld", "st", "atom", "red"):
+        new = _with_operand(old, operand, tuple("%warplab_address64" if t == names[0] else t for t in operand))
+        before = "cvta.shared.u64 %warplab_address64, %warplab_address64;"
+    elif operand[0] == names[0] and "[" not in operand and old.operation in ("mov", "cvta"):
+        new, further = _with_operand(old, operand, (f"%warplab_address{bits}",)), spell(operand[1:])
     else:
         raise program.refusal(function, old, "names shared memory in a way that cannot be moved")
+    start = "%warplab_shared" if alignment == ALIGNMENT else "%warplab_address32"
+    rounding = f"add.u32 {start}, %warplab_shared, {alignment - 1}; and.b32 {start}, {start}, {-alignment};"
     return parse_statements(f"""{{
         .reg .b32 %warplab_address32; .reg .b64 %warplab_address64;
-        add.u32 %warplab_address32, %warplab_shared, {({**offsets, **parameters})[names[0]]};
+        {rounding * (alignment > ALIGNMENT)}
+        add.u32 %warplab_address32, {start}, {({**offsets, **parameters})[names[0]]}{further};
         cvt.u64.u32 %warplab_address64, %warplab_address32;
-        {new}
+        {before} {new}
     }}""")
 
 

@@ -11,7 +11,7 @@ from warplab.backends.base import Kernel
 from warplab.backends.templates import load_template
 from warplab.rewrite import teams
 from warplab.rewrite.base import merged_name
-from warplab.rewrite.ptx.divergence import find_skippable_wait, is_barrier, is_warp_function
+from warplab.rewrite.ptx.divergence import find_skippable_wait
 from warplab.rewrite.ptx.division import reduce_divisions
 from warplab.rewrite.ptx.look_ahead import with_look_ahead
 from warplab.rewrite.ptx.merge import (
@@ -22,7 +22,8 @@ from warplab.rewrite.ptx.merge import (
     refuse_unmergeable,
     virtual_registers,
 )
-from warplab.rewrite.ptx.parser import parse_statements
+from warplab.rewrite.ptx.opcodes import is_barrier, is_copy_to_shared, is_warp_function
+from warplab.rewrite.ptx.parser import parse_module, parse_statements
 from warplab.rewrite.ptx.polling import polling_reads
 from warplab.rewrite.ptx.program import Program, header, insert_at_start
 from warplab.rewrite.ptx.shared import relocate_shared
@@ -31,7 +32,9 @@ from warplab.rewrite.teams import Needs, Part, TeamLayout
 from warplab.workload.model import Geometry
 
 _END_LABEL = "$warplab_end_of_block"
-_WHOLE_BLOCK_OPERATIONS = {"wgmma", "setmaxnreg", "mbarrier", "tcgen05", "griddepcontrol"}
+_WHOLE_BLOCK_OPERATIONS = {"wgmma", "mbarrier", "tcgen05", "griddepcontrol"}
+_FIRST_PTX_WITH_MASKS = (6, 0)
+_MOVING_REGISTERS = ".version 8.0 .target sm_90"
 _STATE_OF_A_TEAM = re.compile(r"%warplab_(n?tid_|n?ctaid_|shared|barrier)")
 
 
@@ -59,10 +62,12 @@ class PtxPart(Part):
     ) -> None:
         refuse_unmergeable(program)
         _refuse_whole_block_code(program, geometry)
+        program.raise_target(0, _FIRST_PTX_WITH_MASKS)
         code = [instruction for function in program.module.functions for instruction in function.instructions]
         self.kernel, self.geometry, self.index = program.kernel, geometry, index
         self.kept_parameters = [i for i in range(len(program.entry.params)) if i not in dynamic_bytes]
         self.makes_calls = any(instruction.operation == "call" for instruction in code)
+        self.copies_asynchronously = any(map(is_copy_to_shared, code))
         self.can_prefetch = program.target >= 90 and float(header(program.module)[0].tokens[1]) >= 8
         shared_bytes = relocate_shared(program, dynamic_bytes)
         has_barriers = any(map(is_barrier, code))
@@ -87,9 +92,10 @@ class PtxPart(Part):
 
     @classmethod
     def merge(cls, parts: Sequence[Self], layout: TeamLayout) -> Kernel:
-        lines = list(map(str, newest_header([part.header for part in parts])))
-        if any(role.registers for role in layout.roles):
-            lines = [re.sub(r"\b(sm_\d+)\b", r"\1a", line) for line in lines]
+        headers = [part.header for part in parts]
+        moves_registers = any(role.registers for role in layout.roles)
+        newest = newest_header(headers + [header(parse_module(_MOVING_REGISTERS))] * moves_registers)
+        lines = [re.sub(r"\b(sm_\d+)\b", r"\1a", str(own)) if moves_registers else str(own) for own in newest]
         first = parts[0].kernel
         items = dict.fromkeys(item for part in parts for item in part.items)
         code = _template().module(lines, items, MERGED_NAME, parts, layout, first.language == "opencl", _END_LABEL)
@@ -98,6 +104,7 @@ class PtxPart(Part):
 
 
 def _refuse_whole_block_code(program: Program, geometry: Geometry) -> None:
+    program.refuse_warp_functions_without_masks("a team")
     for function in program.module.functions:
         for read in polling_reads(function):
             raise program.refusal(function, read, "waits for another block, which the same team may be due to run next")

@@ -8,15 +8,9 @@ from typing import NamedTuple
 
 from warplab.rewrite.base import EXIT, BasicBlock
 from warplab.rewrite.graph import post_dominators, reachable
-from warplab.rewrite.ptx.syntax import Function, Instruction, symbol_of
+from warplab.rewrite.ptx.opcodes import ARITHMETIC, read_by, symbols_in, written_by
+from warplab.rewrite.ptx.syntax import Function, Instruction
 
-# Their results follow from their operands alone. Any other instruction may give each thread, each time, another.
-_ARITHMETIC = set(
-    "abs add and bfe bfi bfind brev clz cnot cvt cvta div fma lop3 mad mad24 max min mov mul mul24 neg not or popc "  # noqa: SIM905
-    "prmt rcp rem selp set setp shf shl shr slct sqrt sub xor".split()
-)
-_NO_RESULT = {"bra", "brx", "ret", "exit", "trap", "nanosleep"}
-_NAME = re.compile(r"[A-Za-z_$%]")
 _SAME_IN_A_BLOCK = re.compile(r"%(ntid|n?ctaid|envreg\d+)")
 _FIXED_FOR_A_THREAD = re.compile(r"%(tid|laneid)")
 
@@ -24,8 +18,10 @@ _FIXED_FOR_A_THREAD = re.compile(r"%(tid|laneid)")
 class Step(NamedTuple):
     written: set[str]
     read: set[str]
+    # Any other instruction may give each thread, each time, another result.
     is_pure: bool
-    is_guarded: bool
+    # It has a guard, or writes one lane of a vector.
+    may_keep_old: bool
 
 
 def classify_branches(
@@ -50,14 +46,10 @@ def classify_branches(
 
 
 def step_of(instruction: Instruction, parameters: set[str]) -> Step:
-    names = [{symbol_of(token) for token in operand if _NAME.match(token)} for operand in instruction.operands]
-    has_result = bool(names) and instruction.operation not in _NO_RESULT and instruction.operands[0][0] != "["
-    if instruction.operation in ("bar", "barrier"):
-        has_result = ".red" in instruction.opcode
-    read = set(instruction.guard[-1:]).union(*names[has_result:])
-    is_parameter = instruction.opcode.startswith("ld.param") and names[1] <= parameters
-    is_pure = instruction.operation in _ARITHMETIC or is_parameter
-    return Step(names[0] if has_result else set(), read, is_pure, bool(instruction.guard))
+    is_parameter = instruction.opcode.startswith("ld.param") and {*symbols_in(instruction.operands[1])} <= parameters
+    is_pure = instruction.operation in ARITHMETIC or is_parameter
+    may_keep_old = bool(instruction.guard) or (is_pure and any("." in token for token in instruction.operands[0]))
+    return Step(set(written_by(instruction)), set(read_by(instruction)), is_pure, may_keep_old)
 
 
 def _spread(steps: Sequence[Step], tainted: set[str]) -> None:
@@ -97,7 +89,7 @@ def _live_at_start(blocks: Sequence[BasicBlock], steps: dict[int, list[Step]]) -
         live[index], overwritten[index] = set(), set()
         for step in part:
             live[index] |= step.read - overwritten[index]
-            overwritten[index] |= step.written if step.is_pure and not step.is_guarded else set()
+            overwritten[index] |= step.written if step.is_pure and not step.may_keep_old else set()
     size = -1
     while size != (size := sum(map(len, live.values()))):
         for index in reversed(steps):
@@ -110,7 +102,7 @@ def _changing(blocks: Sequence[BasicBlock], steps: dict[int, list[Step]], seeds:
     writes = Counter(name for part in steps.values() for step in part for name in step.written)
     repeated = [step for block in blocks if block.repeats for step in steps[block.index]]
     changing = seeds | {
-        name for step in repeated for name in step.written if writes[name] > 1 or step.is_guarded or name in step.read
+        name for step in repeated for name in step.written if writes[name] > 1 or step.may_keep_old or name in step.read
     }
     _spread(repeated, changing)
     return changing

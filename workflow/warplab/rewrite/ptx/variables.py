@@ -10,8 +10,8 @@ from warplab.rewrite.base import Variable
 from warplab.rewrite.ptx.program import Program
 from warplab.rewrite.ptx.syntax import Directive, symbol_of
 
-# The compiler's strings and tables, and warplab's own.
-_NOT_THE_USERS = re.compile(r"\$|__(unnamed|cudart|nv|T\d)|_ZT[VIS]|.*warplab_")
+# The compiler's strings, tables and initializers, and warplab's own.
+_NOT_THE_USERS = re.compile(r"\$|__(unnamed|cudart|nv|T\d)|_ZT[VIS]|.*warplab_|.*\$\d+$")
 _HIDDEN_SCOPE = re.compile(r"(_INTERNAL_\w+|\(anonymous namespace\))::")
 
 
@@ -37,7 +37,9 @@ def module_variables(program: Program) -> list[Variable]:
         count = math.prod(sizes) * (int(lanes[1]) if lanes else 1) * max(bits // 64, 1)
         alignment = re.search(r"\.align (\d+)", head)
         label = _HIDDEN_SCOPE.sub("", demangle(name))
-        initial = _initial_values(words, dtype, count)
+        # Each short row of a table is filled up by itself.
+        has_short_rows = initializer.count("{") > 1 and len(words) < count
+        initial = None if has_short_rows else _initial_values(words, dtype, count)
         variables.append(
             Variable(
                 name,
