@@ -1,8 +1,13 @@
 import pytest
 from support import ROOT, task_for
 from warplab.experiments.check.faults import fault_row, measure, planted_fault
+from warplab.experiments.check.inspection import Inspection
+from warplab.experiments.check.options import CheckOptions
+from warplab.experiments.prepare import prepare
+from warplab.experiments.task import Subject
 
 FAULTS = sorted((ROOT / "kernels" / "faults").glob("*/workload.yaml"))
+BAD_GLOBAL_ACCESSES = [path for path in FAULTS if path.parent.name.startswith(("global_", "misaligned_vector"))]
 
 
 @pytest.mark.parametrize("path", FAULTS, ids=lambda path: path.parent.name)
@@ -20,3 +25,14 @@ def test_a_mark_on_another_line_makes_the_row_wrong(cpu, tmp_path):
         (tmp_path / file.name).write_text(text if file.suffix == ".yaml" else moved)
     (row,) = measure(task_for(cpu, tmp_path / "workload.yaml")).tables["check_faults"]
     assert (row["status"], row["found"], row["found_at_line"]) == ("wrong", True, False)
+
+
+@pytest.mark.parametrize("path", BAD_GLOBAL_ACCESSES, ids=lambda path: path.parent.name)
+def test_no_bad_global_access_is_proved_good(any_device, path):
+    """The optimizer may drop a bad access of other memory."""
+    fault = planted_fault(path, any_device.info.api)
+    if not any_device.info.runs_ptx:
+        pytest.skip("only PTX is proved")
+    workload, launches = prepare(task_for(any_device.info), any_device, Subject(path, {"faulty": 1}))
+    findings = Inspection(any_device, workload, launches, CheckOptions("bounds")).run().findings
+    assert {own.kind for own in findings} == {fault.kind}

@@ -22,12 +22,12 @@ def screened_launches(device: Device, launches: Sequence[Launch], arrays: Mappin
     for key, group in grouped(launches).items():
         original, request = device.as_ptx(group[0].kernel), make_request(group, arrays, Checks())
         # A limit changes how the assembler treats the whole kernel, so it is only set where it is needed.
-        kernel = screened(original, request, fits_block=False)
+        kernel = screened(original, group, request, fits_block=False)
         if kernel is None:
             return None
         size = device.code_size(kernel)
         if size is None or size.registers > _BLOCK_REGISTERS // (-(-request.block_threads // 128) * 128) // 8 * 8:
-            kernel = screened(original, request, fits_block=True) or kernel
+            kernel = screened(original, group, request, fits_block=True) or kernel
         kernels[key] = kernel
     return [launch.instrumented(kernels[memory_key(launch)], _FLAG) for launch in launches]
 

@@ -14,16 +14,23 @@ from warplab.backends.base import Launch
 from warplab.rewrite.base import EXIT, BasicBlock, Editor
 from warplab.rewrite.graph import ENTRY, Edge, post_dominators, reachable
 from warplab.rewrite.ptx.editor import PtxEditor
-from warplab.rewrite.ptx.evaluate import Evaluator, Value, Values, collapsed, fits, launch_values, select
-from warplab.workload.model import Scalar
+from warplab.rewrite.ptx.evaluate import (
+    Evaluator,
+    Value,
+    Values,
+    collapsed,
+    common_scalars,
+    fits,
+    has_plain_ids,
+    launch_values,
+    select,
+)
 
 # About a tenth of a second. Past it, the busiest loop gets a counter.
 _MAX_WORK = 20_000
 _MAX_TRIES = 3
 # Of branches within branches that divide the threads.
 _MAX_DEPTH = 64
-# NVIDIA's OpenCL runs a larger grid as several, with other offsets.
-_MAX_UNSPLIT_GROUPS = 65535
 
 
 class Foresight(NamedTuple):
@@ -41,13 +48,8 @@ class _TooLong(Exception):
 def foresee(editor: Editor, launches: Sequence[Launch], chosen: range) -> Foresight | None:
     """For launches of one kernel and geometry, in PTX that calls no function. None where it cannot be done."""
     geometry, is_opencl = launches[0].geometry, launches[0].kernel.language == "opencl"
-    scalars = {
-        index: argument.data
-        for index, argument in enumerate(launches[0].parameters)
-        if isinstance(argument, Scalar) and all(launch.parameters[index] == argument for launch in launches)
-    }
-    evaluator = editor.evaluator(scalars) if isinstance(editor, PtxEditor) else None
-    if evaluator is None or (is_opencl and max(geometry.grid[1:]) > _MAX_UNSPLIT_GROUPS):
+    evaluator = editor.evaluator(common_scalars(launches)) if isinstance(editor, PtxEditor) else None
+    if evaluator is None or not has_plain_ids(launches[0]):
         return None
     blocks = editor.basic_blocks()
     values, lanes = launch_values(geometry, len(chosen) == geometry.blocks, is_opencl)

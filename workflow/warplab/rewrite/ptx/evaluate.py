@@ -11,14 +11,17 @@ from typing import Any
 
 import numpy as np
 
+from warplab.backends.base import Launch
 from warplab.rewrite.ptx.syntax import Function, Instruction, Tokens
 from warplab.rewrite.ptx.uniformity import step_of
-from warplab.workload.model import Geometry
+from warplab.workload.model import Geometry, Scalar
 
 Value = Any
 Values = dict[str, Value]
 
 MAX_ELEMENTS = 1 << 18
+# NVIDIA's OpenCL runs a larger grid as several, with other offsets.
+_MAX_UNSPLIT_GROUPS = 65535
 _INTEGER = re.compile(r"-?(0[xX][0-9a-fA-F]+|[1-9][0-9]*|0)U?")
 _TYPE = re.compile(r"[bus](8|16|32|64)|pred")
 _COMPARISONS = {
@@ -102,19 +105,40 @@ class Evaluator:
         return np.frombuffer(data, dtype, 1, int(offset))[0]
 
 
+def common_scalars(launches: Sequence[Launch]) -> dict[int, bytes]:
+    """The bytes of each parameter that has one value in all of them, by its place."""
+    return {
+        index: argument.data
+        for index, argument in enumerate(launches[0].parameters)
+        if isinstance(argument, Scalar) and all(launch.parameters[index] == argument for launch in launches)
+    }
+
+
+def has_plain_ids(launch: Launch) -> bool:
+    return launch.kernel.language == "cuda" or max(launch.geometry.grid[1:]) <= _MAX_UNSPLIT_GROUPS
+
+
+def launch_sizes(geometry: Geometry, is_opencl: bool) -> dict[str, int]:
+    """The special registers that are the same for all threads of a launch that `has_plain_ids`."""
+    sizes: dict[str, int] = {}
+    for place, (axis, blocks, size) in enumerate(zip("xyz", geometry.grid, geometry.block, strict=True)):
+        sizes |= {f"%ntid.{axis}": size, f"%nctaid.{axis}": blocks}
+        if is_opencl:
+            # NVIDIA's driver passes the offsets of groups and of work-items, and the number of groups, in these.
+            sizes |= {f"%envreg{place + 3 * own}": value for own, value in enumerate((0, 0, blocks))}
+    return sizes
+
+
 def launch_values(geometry: Geometry, with_block_ids: bool, is_opencl: bool) -> tuple[Values, np.ndarray]:
     """The special registers, and which lanes of each warp have a thread."""
     threads = np.arange(-(-geometry.block_threads // 32) * 32, dtype=np.uint32).reshape(1, 1, 1, -1, 32)
-    values: Values = {"%laneid": threads[..., :1, :]}
+    values: Values = {name: np.uint32(size) for name, size in launch_sizes(geometry, is_opencl).items()}
+    values["%laneid"] = threads[..., :1, :]
     for place, (axis, blocks, size) in enumerate(zip("xyz", geometry.grid, geometry.block, strict=True)):
-        values |= {f"%ntid.{axis}": np.uint32(size), f"%nctaid.{axis}": np.uint32(blocks)}
         values[f"%tid.{axis}"] = collapsed(threads // int(np.prod(geometry.block[:place])) % size)
         if with_block_ids and blocks <= MAX_ELEMENTS:
             ids = np.arange(blocks, dtype=np.uint32)
             values[f"%ctaid.{axis}"] = collapsed(ids.reshape([-1 if own == 2 - place else 1 for own in range(5)]))
-        if is_opencl:
-            # NVIDIA's driver passes the offsets of groups and of work-items, and the number of groups, in these.
-            values |= {f"%envreg{place + 3 * own}": np.uint32(value) for own, value in enumerate((0, 0, blocks))}
     return values, threads < geometry.block_threads
 
 

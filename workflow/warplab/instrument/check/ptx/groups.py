@@ -8,6 +8,7 @@ from warplab.instrument.check.ptx import writer
 from warplab.instrument.check.ptx.accesses import AccessWriter
 from warplab.instrument.check.ptx.regions import Place
 from warplab.rewrite.ptx.dataflow import Dataflow, results_of
+from warplab.rewrite.ptx.intervals import Value
 from warplab.rewrite.ptx.origins import alignment_of, integer_in, split_address
 from warplab.rewrite.ptx.syntax import Brace, Instruction, Label
 
@@ -98,6 +99,22 @@ def _limits(group: Group) -> tuple[int, int]:
     return start - min(offset for offset, _ in spans), start + group.place.region.nbytes - max(map(sum, spans))
 
 
+def _maybe_misaligned(group: Group, alignments: Mapping[str, int]) -> list[tuple[int, int]]:
+    """The size of each such access, and what its offset leaves of that."""
+    kinds = sorted({(nbytes, offset % nbytes) for offset, nbytes in group.spans.values()})
+    return [own for own in kinds if min(alignments.get(group.base, 1), alignment_of(own[1])) < own[0]]
+
+
+def is_proved(group: Group, held: Value, alignments: Mapping[str, int]) -> bool:
+    """Whether all its accesses are good for whatever its register has `held`."""
+    least, most = _limits(group)
+    if held is None or held.base is None or held.base.symbol != group.place.symbol:
+        return False
+    # Only a global address is the same as its generic one.
+    is_in_space = group.place.region.buffer is not None or held.base.is_generic == group.is_generic
+    return is_in_space and least <= held.low and held.high <= most and not _maybe_misaligned(group, alignments)
+
+
 def safe_offset(group: Group) -> int | None:
     """A value of the register that makes all the accesses good, counted in the same way.
 
@@ -130,11 +147,10 @@ def group_test(group: Group, flow: Dataflow, alignments: Mapping[str, int], indi
         code += start_into_rest(group, least, bits) + f"sub.s{bits} %warplab_rest, %warplab_base, %warplab_rest;"
         code += f"setp.le.u{bits} %warplab_good, %warplab_rest, {max(most - least, 0)};"
     code += "setp.ne.u32 %warplab_good, 0, 0;" * (most < least)
-    for nbytes, rest in sorted({(nbytes, offset % nbytes) for offset, nbytes in group.spans.values()}):
-        if min(alignments.get(group.base, 1), alignment_of(rest)) < nbytes:
-            code += f"{'cvt.u32.u64' if bits == 64 else 'mov.u32'} %warplab_low, %warplab_base;"
-            code += f"and.b32 %warplab_low, %warplab_low, {nbytes - 1};"
-            code += f"setp.eq.and.u32 %warplab_good, %warplab_low, {-rest % nbytes}, %warplab_good;"
+    for nbytes, rest in _maybe_misaligned(group, alignments):
+        code += f"{'cvt.u32.u64' if bits == 64 else 'mov.u32'} %warplab_low, %warplab_base;"
+        code += f"and.b32 %warplab_low, %warplab_low, {nbytes - 1};"
+        code += f"setp.eq.and.u32 %warplab_good, %warplab_low, {-rest % nbytes}, %warplab_good;"
     return code + f"and.pred {OK}, {OK}, %warplab_good;"
 
 

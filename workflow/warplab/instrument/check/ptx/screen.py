@@ -1,21 +1,30 @@
 """The quick way to check bounds: a kernel that only says whether any access was bad.
 
 The exact check runs only if one was. So there is nothing to record, accesses through one register share a test, and
-what a kernel computes after a bad access does not matter.
+what a kernel computes after a bad access does not matter. Accesses that the launch proves good get no test.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from warplab.backends.base import Kernel
+from warplab.backends.base import Kernel, Launch
 from warplab.instrument.check.model import Request
 from warplab.instrument.check.ptx import writer
 from warplab.instrument.check.ptx.accesses import AccessWriter
 from warplab.instrument.check.ptx.calls import units_of
-from warplab.instrument.check.ptx.groups import OK, Indices, group_test, groups_of, safe_offset, start_into_rest
+from warplab.instrument.check.ptx.groups import (
+    OK,
+    Indices,
+    group_test,
+    groups_of,
+    is_proved,
+    safe_offset,
+    start_into_rest,
+)
 from warplab.instrument.check.ptx.regions import Regions
 from warplab.instrument.check.ptx.touches import address_operands
 from warplab.rewrite.ptx.dataflow import Dataflow, inputs_of
+from warplab.rewrite.ptx.extents import extents
 from warplab.rewrite.ptx.origins import find_alignments
 from warplab.rewrite.ptx.parser import parse_statements
 from warplab.rewrite.ptx.program import Program, insert_at_start
@@ -24,8 +33,8 @@ from warplab.rewrite.ptx.syntax import Directive, Instruction
 _FLAG_PARAM, _END = "warplab_flag_param", "$warplab_end"
 
 
-def screened(kernel: Kernel, request: Request, *, fits_block: bool) -> Kernel | None:
-    """It takes a pointer to a word, which it sets. None if some access cannot be checked in this way."""
+def screened(kernel: Kernel, launches: Sequence[Launch], request: Request, *, fits_block: bool) -> Kernel | None:
+    """For these launches only. It takes a pointer to a word, which it sets. None if an access cannot be so checked."""
     program = Program(kernel)
     regions = Regions(program, request)
     groups = []
@@ -39,6 +48,9 @@ def screened(kernel: Kernel, request: Request, *, fits_block: bool) -> Kernel | 
     places = [*regions.parameters.values(), *regions.variables.values(), *frames.values()]
     alignments = find_alignments(flow, {place.symbol: place.alignment for place in places})
     entry, indices = program.entry, Indices(flow)
+    bases = {min(group.spans): group.base for group in groups}
+    held = extents(entry, flow, launches, {place.symbol for place in places}, bases)
+    groups = [own for own in groups if min(own.spans) in held and not is_proved(own, held[min(own.spans)], alignments)]
     body = entry.body or []
     code = [str(statement) if isinstance(statement, Instruction) else "" for statement in body]
     registers = ""
@@ -61,7 +73,7 @@ def screened(kernel: Kernel, request: Request, *, fits_block: bool) -> Kernel | 
                 place = address_operands(access)[0]
                 access = writer.with_operand(access, place, ("[", base, *access.operands[place][2:]))
             code[position] = writer.under_guard(instruction, f"{test} {f'@{OK}' * (safe is None)} {access}")
-    unsafe_turns = _turns_decided_by_memory(flow)
+    unsafe_turns = _turns_decided_by_memory(flow) if groups else set()
     for position, instruction in flow.code.items():
         if instruction.operation in ("ret", "exit"):
             code[position] = code[position].removesuffix(f"{instruction.opcode};") + f"bra {_END};"
