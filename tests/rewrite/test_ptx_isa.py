@@ -320,3 +320,19 @@ def test_variables_are_read_from_lists_and_are_not_the_compilers(tmp_path):
     found = {own.name: own.initial for own in editor_of(tmp_path, "", module).variables()}
     assert found.keys() == {"a", "b", "rows"} and found["rows"] is None
     assert (found["a"].tolist(), found["b"].tolist()) == ([1, 2], [3])
+
+
+def test_a_fused_kernel_sees_the_size_of_its_own_dynamic_shared_memory(device, tmp_path):
+    text = text_of("mov.u32 %v, %dynamic_smem_size;")
+    paths = [workload_of(tmp_path / str(size), text, {"name": "tile", "local_bytes": size}) for size in (40, 1000)]
+    expected = {"0out": np.full(ID.size, 40), "1out": np.full(ID.size, 1000)}
+    assert not Fusion(device.info, paths, device).check(expected, most=1, variants=["persistent", "interleaved"])
+
+
+def test_a_block_that_is_its_own_cluster_is_fused(tmp_path):
+    body, module = "ld.relaxed.cluster.shared::cluster.u32 %v, [tile];", ".shared .u32 tile;"
+    device, _, launch = load_cuda(workload_of(tmp_path, text_of(body, module)))
+    device.assemble(replace(launch, kernel=merged(PtxEditor(launch.kernel))))
+    for other in ({"body": "barrier.cluster.arrive;"}, {"body": "", "attributes": ".reqnctapercluster 2"}):
+        with pytest.raises(Refusal, match="uses thread block clusters"):
+            merged(editor_of(tmp_path, **other))

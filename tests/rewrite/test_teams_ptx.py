@@ -45,11 +45,17 @@ def _part(folder, body, block=(64,)):
         "int turns = n; if (out[id]) { turns = out[99]; out[98] = 1; } while (turns-- > 0) __syncthreads();",
         "if (id >= 40) return; n += __shfl_xor_sync(~0u, id, 1);",
         "if (id >= n) return; n += __shfl_xor_sync(0xffffu << (id & 16), id, 1);",
+        "if ((blockIdx.x * blockDim.x + id + 1) / 32 >= n) return; n += __shfl_xor_sync(~0u, id, 1);",
+        "if ((blockIdx.x * 48 + id) / 32 >= n) return; n += __shfl_xor_sync(~0u, id, 1);",
+        "if ((id + 64 * n) / warpSize < 0) return; n += __shfl_xor_sync(~0u, id, 1);",
+        "if (blockIdx.x * blockDim.x + id > 32 * n) return; n += __shfl_xor_sync(~0u, id, 1);",
+        "if (2 * id / 32 >= n) return; n += __shfl_xor_sync(~0u, id, 1);",
+        "if (n > 9) { __syncthreads(); } if (id < n) n += __shfl_xor_sync(0xffff, id, 1); if (blockIdx.x) wait(1);",
         "unsigned mask = n > 5 ? __activemask() : ~0u; if (id >= n) return; n += __shfl_xor_sync(mask, id, 1);",
     ],
 )
 def test_a_wait_that_some_threads_may_skip_is_refused_at_its_line(tmp_path, body):
-    with pytest.raises(Refusal, match=r"(k\.cu|\.hpp):\d+: `(bar|shfl).*threads that have returned"):
+    with pytest.raises(Refusal, match=r"k\.cu:\d+: `(bar|shfl).*threads that have returned"):
         _part(tmp_path, body)
 
 
@@ -61,6 +67,10 @@ def test_a_wait_that_some_threads_may_skip_is_refused_at_its_line(tmp_path, body
         "for (int i = 0; i < out[blockIdx.x]; i++) { if (id < i) out[id + 64]++; __syncthreads(); }",
         "while (__syncthreads_or(out[id]-- > 0)) __syncthreads(); if (__syncthreads_count(id < n) > 2) wait(n);",
         "if (id >= 32) return; n += __shfl_xor_sync(~0u, id, 1);",
+        "if ((blockIdx.x * blockDim.x + id) / warpSize >= n) return; n += __shfl_xor_sync(~0u, id, 1);",
+        "for (int i = blockIdx.x * 64 + id; i < 32 * n; i += blockDim.x) out[i] = __shfl_xor_sync(~0u, id, 1);",
+        "if ((threadIdx.y * blockDim.x + id) & ~31) return; n += __shfl_xor_sync(~0u, id, 1);",
+        "if (id < 8) n += __shfl_xor_sync(0xffu, id, 1); __syncthreads();",
         "if (id / 32 == n) n += __shfl_xor_sync(~0u, id, 1);",
         "unsigned mask = __ballot_sync(~0u, id < n); if (id < n) n += __shfl_sync(mask, id, 0);",
         "if (id >= n) return; n += __shfl_sync(__activemask() & 0xffffu << (id & 16), id, 0);",

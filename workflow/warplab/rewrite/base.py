@@ -172,6 +172,9 @@ class Editor(ABC):
     def require_block(self, geometry: Geometry) -> None:
         """Tells the compiler the block's size, so that it keeps to the registers that such a block may have."""
 
+    def bind_dynamic_bytes(self, nbytes: int) -> None:  # noqa: B027
+        """Keeps what CUDA reads as the size of its dynamic shared memory, in a launch that has more."""
+
     @abstractmethod
     def basic_blocks(self) -> list[BasicBlock]:
         """Those of the kernel and of every function that it may call."""

@@ -24,6 +24,8 @@ def fuse_in_rounds(mix: Mix, rounds: int) -> Launch:
     launches, info = mix.launches, mix.device.info
     layout = BlockLayout.of([launch.geometry for launch in launches], rounds)
     editors = [open_editor(launch.kernel, mix.device) for launch in launches]
+    for editor, launch in zip(editors, launches, strict=True):
+        editor.bind_dynamic_bytes(launch.local_bytes)
     kernel = type(editors[0]).merge(editors, layout)
     args = [arg for launch in launches for arg in launch.parameters]
     if kernel.language == "cuda" and (largest := max(launch.local_bytes for launch in launches)):

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from warplab.rewrite.facts import MemoryUse
-from warplab.rewrite.ptx.opcodes import BARRIERS, IMAGES, MASKED, WHOLE_WARP, is_copy_to_shared, words_of
+from warplab.rewrite.ptx.opcodes import BARRIERS, IMAGES, MASKED, WHOLE_WARP, call_parts, is_copy_to_shared, words_of
 from warplab.rewrite.ptx.program import Program
 from warplab.rewrite.ptx.syntax import Directive, Function, Instruction, Tokens, symbol_of, type_bits
 
@@ -119,12 +119,7 @@ class PointerFlow:
                 yield from self._call(instruction) if instruction.operation == "call" else [instruction]
 
     def _call(self, call: Instruction) -> Iterator[Instruction]:
-        position = next(index for index, operand in enumerate(call.operands) if operand[0] != "(")
-        name = call.operands[position][0]
-        results, arguments = (
-            [token for operand in operands for token in operand if token not in "(,)"]
-            for operands in (call.operands[:position], call.operands[position + 1 : position + 2])
-        )
+        results, name, arguments = call_parts(call)
         callee = self._functions.get(name)
         if callee is None:
             if name not in _HARMLESS_CALLS:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from warplab.rewrite.base import EXIT, BasicBlock, Location
 from warplab.rewrite.graph import reachable
-from warplab.rewrite.ptx.opcodes import JUMPS, is_known
+from warplab.rewrite.ptx.opcodes import JUMPS, call_parts, is_known
 from warplab.rewrite.ptx.program import Program
 from warplab.rewrite.ptx.syntax import Brace, Directive, Function, Instruction, Label, Statement
 from warplab.rewrite.ptx.uniformity import classify_branches
@@ -124,8 +124,7 @@ def _successors(spans: list[Span], labels: _Labels, first_index: int) -> list[tu
 def _calls(program: Program, span: Span) -> tuple[str, ...]:
     defined = {function.name for function in program.module.functions}
     declared = {item.name for item in program.module.items if isinstance(item, Function)}
-    calls = (instruction for instruction in span.code if instruction.operation == "call")
-    names = (next(operand[0] for operand in call.operands if operand[0] != "(") for call in calls)
+    names = (call_parts(own)[1] for own in span.code if own.operation == "call")
     return tuple(name if name in defined else "" for name in names if name in defined or name not in declared)
 
 

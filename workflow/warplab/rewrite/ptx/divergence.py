@@ -3,6 +3,7 @@
 The hardware does not wait for a thread that has ended. One that only goes on to its next block would be waited for.
 """
 
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -10,16 +11,27 @@ from dataclasses import dataclass, field
 from functools import reduce
 from operator import and_
 
-from warplab.rewrite.ptx.opcodes import MASKED, WHOLE_WARP, has_result, is_barrier, is_warp_function, written_by
+from warplab.rewrite.ptx.dataflow import Dataflow
+from warplab.rewrite.ptx.opcodes import (
+    MASKED,
+    WHOLE_WARP,
+    call_parts,
+    has_result,
+    is_barrier,
+    is_warp_function,
+    written_by,
+)
+from warplab.rewrite.ptx.origins import alignment_of, find_alignments, integer_in
 from warplab.rewrite.ptx.program import Program
 from warplab.rewrite.ptx.syntax import Directive, Function, Instruction, Label, symbol_of, with_unique_names
 from warplab.workload.model import Geometry
 
-# A value is the same in the whole block, or within each warp, or neither.
-_SAME, _BY_WARP, _BY_THREAD = 0, 1, 2
+# A value is the same in the whole block; or within each warp; or there but for its low five bits, as a thread's number.
+_SAME, _BY_WARP, _IN_LOW_BITS, _BY_THREAD = range(4)
 _WARP = 32
 _OWN_REGISTERS = re.compile(r"%(tid|lane|warpid|clock|globaltimer|pm\d)")
 _OWN_RESULTS = MASKED | WHOLE_WARP | {"atom", "multimem", "suld", "activemask", "alloca", "addc", "subc", "madc"}
+_INTEGER = re.compile(r"[bsu](16|32|64)")
 _RACING_LOADS = {"volatile", "relaxed", "acquire", "cv", "mmio", "local"}
 _SPACES = {"global", "shared", "const", "param"}
 
@@ -51,10 +63,14 @@ class _Analysis:
         self._has_local = any(
             isinstance(s, Directive) and s.has(".local") for f in self._functions.values() for s in f.body or []
         )
-        self._rows_are_warps = geometry.block[0] % _WARP == 0
-        self._ids = {f"%tid.{axis}": _SAME for axis, size in zip("xyz", geometry.block, strict=True) if size == 1}
-        if self._rows_are_warps:
-            self._ids = {"%tid.y": _BY_WARP, "%tid.z": _BY_WARP} | self._ids
+        self._ids = {"%laneid": _IN_LOW_BITS}
+        if geometry.block[0] % _WARP == 0:
+            self._ids |= {"%tid.x": _IN_LOW_BITS, "%tid.y": _BY_WARP, "%tid.z": _BY_WARP}
+        self._ids |= {f"%tid.{axis}": _SAME for axis, size in zip("xyz", geometry.block, strict=True) if size == 1}
+        self._sizes = {f"%ntid.{axis}": size for axis, size in zip("xyz", geometry.block, strict=True)}
+        self._sizes["WARP_SZ"] = _WARP
+        known = {name: alignment_of(size) for name, size in self._sizes.items()}
+        self._alignments = {name: find_alignments(Dataflow(own), known) for name, own in self._originals.items()}
         # By function, and by register or by the number of a block. A function's own is that of its callers' paths.
         self._levels: dict[tuple[str, str | int], int] = defaultdict(int)
         self._changed = True
@@ -65,8 +81,9 @@ class _Analysis:
 
     def skippable_waits(self) -> Iterator[tuple[Function, Instruction]]:
         for name, blocks in self._blocks.items():
+            ways_out = _ways_out_without_barrier(blocks)
             for index, block in enumerate(blocks):
-                for instruction in block.code:
+                for instruction in _without_held_warp_functions(block, ways_out):
                     level = self._reach(name, index, instruction)
                     if level > (_SAME if is_barrier(instruction) else _BY_WARP) and self._waits(name, instruction):
                         place = [*map(id, self._functions[name].instructions)].index(id(instruction))
@@ -90,7 +107,8 @@ class _Analysis:
     def _reach(self, name: str, index: int, instruction: Instruction) -> int:
         """How much threads differ in whether they run this."""
         guards = (self._level(name, token) for token in instruction.guard)
-        return max(self._levels[name, index], self._levels[name, name], *guards)
+        level = max(self._levels[name, index], self._levels[name, name], *guards)
+        return _BY_THREAD if level == _IN_LOW_BITS else level
 
     def _propagate(self, name: str) -> None:
         for index, block in enumerate(self._blocks[name]):
@@ -111,7 +129,7 @@ class _Analysis:
                     self._raise(name, inner, max(self._level(name, token) for token in deciding))
 
     def _call(self, name: str, call: Instruction, reach: int) -> None:
-        results = [token for token in call.operands[0] if token not in "(,)"] if call.operands[0][0] == "(" else []
+        results = call_parts(call)[0]
         named = [self._functions[token] for token in call.tokens if token in self._functions]
         level = max(reach, *(self._level(name, token) for token in call.tokens if token not in results))
         is_indirect = not named and any(token.startswith("%") for token in call.tokens)
@@ -131,37 +149,75 @@ class _Analysis:
             return _BY_THREAD
         if is_barrier(instruction):
             return _SAME
-        if self._is_same_in_a_warp(name, instruction):
+        if instruction.operation in ("vote", "redux") and self._constant(name, instruction, -1) in (-1, 2**32 - 1):
             return _BY_WARP
         if instruction.operation in _OWN_RESULTS:
             return _BY_THREAD
-        return max((self._level(name, token) for operand in instruction.operands[1:] for token in operand), default=0)
+        levels = [max(self._level(name, token) for token in operand) for operand in instruction.operands[1:]]
+        level = max(levels, default=_SAME)
+        return self._from_low_bits(name, instruction, levels) if level == _IN_LOW_BITS else level
 
-    def _is_same_in_a_warp(self, name: str, instruction: Instruction) -> bool:
-        """A vote of all lanes, a warp's number, or a comparison of the thread's number that parts whole warps."""
-        if instruction.operation in ("vote", "redux"):
-            return self._constant(name, instruction, -1) in (-1, 2**32 - 1)
-        if not self._rows_are_warps or len(instruction.operands) != 3:
-            return False
-        number = self._constant(name, instruction, 2)
-        if number is None or self._origin(name, instruction, 1) != "%tid.x":
-            return False
-        match instruction.opcode.split(".")[:2]:
-            case ["shr", _]:
-                return 2**number >= _WARP
-            case ["and", _] | ["setp", "lt" | "ge" | "lo" | "hs"]:
-                return number % _WARP == 0
-            case ["setp", "gt" | "le" | "hi" | "ls"]:
-                return (number + 1) % _WARP == 0
-        return False
+    def _from_low_bits(self, name: str, instruction: Instruction, levels: list[int]) -> int:
+        """Multiples of the warp's size move such a value as a whole, and part it only between warps."""
+        *words, last = instruction.opcode.split(".")
+        if not _INTEGER.fullmatch(last) or any("{" in operand for operand in instruction.operands):
+            return _BY_THREAD
+        alignments = [self._alignment(name, instruction, place + 1) for place in range(len(levels))]
+        whole = [own % _WARP == 0 and level <= _BY_WARP for own, level in zip(alignments, levels, strict=True)]
+        number = self._constant(name, instruction, 2) if len(levels) > 1 else None
+        match words:
+            case ["and"] if any(whole):
+                return _BY_WARP
+            case ["shr"] if number is not None and number >= math.log2(_WARP):
+                return _BY_WARP
+            # A negative quotient is rounded the other way.
+            case ["div"] if whole[1] and (last[0] == "u" or self._origin(name, instruction, 1) == "%tid.x"):
+                return _BY_WARP
+            case ["setp", "lt" | "ge" | "lo" | "hs"] if whole[1]:
+                return _BY_WARP
+            case ["setp", "gt" | "le" | "hi" | "ls"] if whole[0] or (number is not None and (number + 1) % _WARP == 0):
+                return _BY_WARP
+            case ["mov" | "and" | "or" | "xor"] | ["cvt", "u32" | "s32" | "u64" | "s64"]:
+                return _IN_LOW_BITS
+            case ["add"] if any(whole):
+                return _IN_LOW_BITS
+            case ["mad", "lo" | "wide"] if max(levels[:2]) <= _BY_WARP and math.prod(alignments[:2]) % _WARP == 0:
+                return _IN_LOW_BITS
+        return _BY_THREAD
+
+    def _alignment(self, name: str, instruction: Instruction, operand: int) -> int:
+        if (number := self._constant(name, instruction, operand)) is not None:
+            return alignment_of(number)
+        return self._alignments[name].get("".join(instruction.operands[operand]), 1)
 
     def _origin(self, name: str, instruction: Instruction, operand: int) -> str:
         text = "".join(instruction.operands[operand])
         return self._copies[name].get(text, text)
 
     def _constant(self, name: str, instruction: Instruction, operand: int) -> int | None:
-        text = self._origin(name, instruction, operand).rstrip("U")
-        return int(text, 0) if re.fullmatch(r"-?(0[xX][\da-fA-F]+|[1-9]\d*|0)", text) else None
+        text = self._origin(name, instruction, operand)
+        return self._sizes.get(text, integer_in((text,)))
+
+
+def _holds_the_block(instruction: Instruction) -> bool:
+    return is_barrier(instruction) and not instruction.guard
+
+
+def _ways_out_without_barrier(blocks: list[_Block]) -> set[int]:
+    """The blocks from whose start a thread may leave the function before it meets a barrier."""
+    open_blocks = {index: block for index, block in enumerate(blocks) if not any(map(_holds_the_block, block.code))}
+    found = {index for index, block in open_blocks.items() if not block.successors}
+    while more := {index for index, block in open_blocks.items() if found.intersection(block.successors)} - found:
+        found |= more
+    return found
+
+
+def _without_held_warp_functions(block: _Block, ways_out: set[int]) -> list[Instruction]:
+    """No thread has returned while a barrier is still to come: that barrier is refused unless all of them reach it."""
+    last_held = max((place for place, own in enumerate(block.code) if _holds_the_block(own)), default=0)
+    if block.successors and ways_out.isdisjoint(block.successors):
+        last_held = len(block.code)
+    return [own for place, own in enumerate(block.code) if place >= last_held or not is_warp_function(own)]
 
 
 def _copies(function: Function) -> dict[str, str]:

@@ -17,6 +17,7 @@ from warplab.rewrite.ptx.accesses import PointerFlow
 from warplab.rewrite.ptx.constants import bind_loads
 from warplab.rewrite.ptx.division import reduce_divisions
 from warplab.rewrite.ptx.evaluate import Evaluator
+from warplab.rewrite.ptx.function_pointers import refuse_shared_function_pointers
 from warplab.rewrite.ptx.load_ahead import load_ahead
 from warplab.rewrite.ptx.merge import MERGED_NAME, merge_programs, merged_source
 from warplab.rewrite.ptx.probes import insert_probe
@@ -62,6 +63,7 @@ class PtxEditor(Editor):
 
     def specialize(self, facts: Facts) -> Applied:
         """In the source where that can be edited, and then in the PTX, where only the assembler gains from it."""
+        refuse_shared_function_pointers(self._program)
         try:
             applied = self._recompile(facts)
         except Refusal as error:
@@ -119,6 +121,9 @@ class PtxEditor(Editor):
                 prologue += f".reg .b32 {register}; mov.u32 {register}, {size};"
         self._program.replace_special_registers(registers, prologue)
         self.require_block(geometry)
+
+    def bind_dynamic_bytes(self, nbytes: int) -> None:
+        self._program.bind_dynamic_bytes(nbytes)
 
     def require_block(self, geometry: Geometry) -> None:
         entry = self._program.entry

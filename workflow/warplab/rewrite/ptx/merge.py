@@ -12,6 +12,7 @@ from warplab.backends.templates import load_template
 from warplab.errors import Refusal
 from warplab.rewrite.base import merged_name
 from warplab.rewrite.layout import THREADS_THAT_ALWAYS_FIT, BlockLayout, Share
+from warplab.rewrite.ptx.function_pointers import refuse_shared_function_pointers
 from warplab.rewrite.ptx.parser import parse_statements
 from warplab.rewrite.ptx.program import Program, header, target_number
 from warplab.rewrite.ptx.syntax import Brace, Directive, Function, Instruction, Label, Module, rename, rename_in
@@ -69,6 +70,7 @@ def refuse_unmergeable(program: Program) -> None:
     for attribute in program.entry.attributes:
         if attribute.name in (".reqnctapercluster", ".explicitcluster"):
             raise Refusal(f"{program.kernel.source.path}: `{attribute}` uses thread block clusters")
+    refuse_shared_function_pointers(program)
     if unknown := program.first_unknown():
         raise program.refusal(*unknown[:2], f"uses `{unknown[2]}`, which the PTX editor does not know")
     harmless = {f"%envreg{number}" for number in range(10)} if program.kernel.language == "opencl" else ()
@@ -77,7 +79,8 @@ def refuse_unmergeable(program: Program) -> None:
             for register, cause in _UNMERGEABLE_REGISTERS.items():
                 if any(token.startswith(register) and token not in harmless for token in instruction.tokens):
                     raise program.refusal(function, instruction, cause)
-            if "cluster" in instruction.opcode:
+            # With no attribute each block is a cluster by itself, so this scope and this space are the block's own.
+            if instruction.opcode.startswith(("barrier.cluster", "clusterlaunchcontrol")):
                 raise program.refusal(function, instruction, "uses thread block clusters")
             if instruction.operation == "setmaxnreg":
                 raise program.refusal(function, instruction, "counts on the registers and warps of its own block")

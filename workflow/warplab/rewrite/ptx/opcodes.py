@@ -77,6 +77,16 @@ def read_by(instruction: Instruction) -> list[str]:
     return [name for operand in (*operands, instruction.guard) for name in symbols_in(operand)]
 
 
+def call_parts(call: Instruction) -> tuple[list[str], str, list[str]]:
+    """Its results, the function or the register that holds its address, and its arguments."""
+    place = next(place for place, operand in enumerate(call.operands) if operand[0] != "(")
+    results, arguments = (
+        [token for operand in operands if operand[0] == "(" for token in operand if token not in "(,)"]
+        for operands in (call.operands[:place], call.operands[place + 1 :])
+    )
+    return results, call.operands[place][0], arguments
+
+
 def is_barrier(instruction: Instruction) -> bool:
     return instruction.operation in BARRIERS and not is_warp_function(instruction)
 

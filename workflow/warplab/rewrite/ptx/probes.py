@@ -6,6 +6,7 @@ from itertools import groupby
 
 from warplab.rewrite.base import AccessProbe, BasicBlock, EdgeProbe, Probe
 from warplab.rewrite.ptx.blocks import Span, find_blocks
+from warplab.rewrite.ptx.function_pointers import refuse_shared_function_pointers
 from warplab.rewrite.ptx.opcodes import JUMPS
 from warplab.rewrite.ptx.parser import parse_statements
 from warplab.rewrite.ptx.program import Program, insert_at_start
@@ -19,6 +20,7 @@ _BUFFER_VARIABLE = "warplab_buffer_address"
 
 
 def insert_probe(program: Program, probe: Probe) -> None:
+    refuse_shared_function_pointers(program)
     blocks = find_blocks(program)
     accesses = find_accesses(program) if isinstance(probe, AccessProbe) else []
     has_helpers = len(program.module.functions) > 1

@@ -156,7 +156,9 @@ class Program:
         self.module.items.append(function)
 
     def refusal(self, function: Function, instruction: Instruction, cause: str) -> Refusal:
-        location = next(where for statement, where in self.located(function) if statement is instruction)
+        """At the user's line, if the instruction was inlined from a library."""
+        place = next(place for place, statement in enumerate(function.body or []) if statement is instruction)
+        location = self.users_lines(function)[place] or list(self.located(function))[place][1]
         return Refusal(f"{location or self.kernel.source.path}: `{instruction}` {cause}")
 
     def replace_special_registers(self, registers: Mapping[str, str], prologue: str) -> None:
@@ -171,6 +173,11 @@ class Program:
             if readers:
                 function.body = [_substitute(statement, registers) for statement in function.body or []]
                 insert_at_start(function, parse_statements(prologue))
+
+    def bind_dynamic_bytes(self, nbytes: int) -> None:
+        register = "%warplab_dynamic_bytes"
+        prologue = f".reg .b32 {register}; mov.u32 {register}, {nbytes};"
+        self.replace_special_registers({"%dynamic_smem_size": register}, prologue)
 
     def declare(self, text: str) -> None:
         """Adds module-level declarations before everything that could use them."""

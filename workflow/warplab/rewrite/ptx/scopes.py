@@ -52,7 +52,7 @@ def _keys_of(name: str) -> set[str]:
 def _declared(directive: Directive) -> dict[str, int]:
     """Each name, with 0; and for a family such as `%r<9>`, `%r<` with its size."""
     found: dict[str, int] = {}
-    for name in directive.declared_names if directive.name != ".callprototype" else ():
+    for name in directive.declared_names:
         after = directive.tokens[directive.tokens.index(name) + 1 :]
         found |= {name + "<": int(after[1], 0)} if after[:1] == ("<",) else {name: 0}
     return found
@@ -60,9 +60,7 @@ def _declared(directive: Directive) -> dict[str, int]:
 
 def _apart(directive: Directive) -> list[Directive]:
     """A declaration of each variable by itself."""
-    if directive.name == ".section" or not directive.has(".global", ".const", ".shared", ".local"):
-        return [directive]
-    if not directive.declared_names or directive.has(".param"):
+    if not directive.declared_names or "," not in directive.tokens or directive.has(".reg", ".param"):
         return [directive]
     start = directive.tokens.index(directive.declared_names[0])
     parts: list[list[str]] = [[]]

@@ -4,11 +4,13 @@ import re
 from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 Tokens = tuple[str, ...]
 
 _WORD_CHARACTER = re.compile(r'[\w$%."]')
 _TYPE = re.compile(r"\.([busf])(8|16|32|64|128)(x2)?")
+_DECLARING_NOTHING = (".loc", ".file", ".section", ".callprototype")
 
 
 def spell(tokens: Sequence[str]) -> str:
@@ -87,8 +89,10 @@ class Directive:
         """Whether one of the dotted words is there; they may be run together, as in `.reg.b32`."""
         return any("." + part in words for token in self.tokens if token[0] == "." for part in token.split("."))
 
-    @property
+    @cached_property
     def declared_names(self) -> list[str]:
+        if self.name in _DECLARING_NOTHING:
+            return []
         if not self.has(".reg", ".param", ".local", ".shared", ".global", ".const", ".texref", ".surfref"):
             return []
         head = self.tokens[: self.tokens.index("=")] if "=" in self.tokens else self.tokens

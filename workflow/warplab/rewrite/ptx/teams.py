@@ -60,6 +60,8 @@ class PtxPart(Part):
     def __init__(
         self, program: Program, index: int, geometry: Geometry, dynamic_bytes: Mapping[int | None, int]
     ) -> None:
+        if None in dynamic_bytes:
+            program.bind_dynamic_bytes(dynamic_bytes[None])
         refuse_unmergeable(program)
         _refuse_whole_block_code(program, geometry)
         program.raise_target(0, _FIRST_PTX_WITH_MASKS)
