@@ -157,3 +157,10 @@ print(compilers[0])"""
     while is_running() and time.monotonic() < deadline:
         time.sleep(0.05)
     assert not is_running() and not list((tmp_path / "scratch").iterdir())
+
+
+@given(st.floats(2e-4, 1))
+def test_a_trial_and_the_calls_of_a_waiting_program_stay_within_two_percent(kernel_s):
+    assert background.trial_share(kernel_s, always_waits=True) + 2e-6 / kernel_s == pytest.approx(0.02)
+    assert background.trial_share(kernel_s, always_waits=False) == 0.02
+    assert background.trial_share(kernel_s / 1e4, always_waits=True) == 0.01

@@ -22,6 +22,8 @@ from warplab.launcher.trial import FULL_ROUNDS, Trial, trial_costs_s
 
 # Trials may take this share of the time that the launches so far have taken.
 _TRIAL_SHARE = 0.02
+# A program that waits after every launch also loses this much in each call, which takes up to half of that share.
+_CALL_S = 2e-6
 # The OpenCL compiler needs a context, and making and ending one stops the device for this long in all.
 _CONTEXT_S = 0.02
 # A smaller gain is within the noise of a few timings.
@@ -37,6 +39,11 @@ atexit.register(lambda: _IN_DRIVER.acquire(timeout=_EXIT_WAIT_S))
 os.register_at_fork(after_in_child=lambda: globals().update(_IN_DRIVER=threading.RLock()))
 
 
+def trial_share(kernel_s: float, always_waits: bool) -> float:
+    lost = _CALL_S / kernel_s if always_waits and kernel_s else 0.0
+    return max(_TRIAL_SHARE - lost, _TRIAL_SHARE / 2)
+
+
 class Attempt:
     def __init__(self, shared: Shared, call: RawCall, unbound: Collection[int]) -> None:
         self.variant: Variant | None = None
@@ -49,23 +56,23 @@ class Attempt:
         request, load = _request(shared, call, unbound), shared.live.loader(call)
         self._begin("compiling", "a variant is being compiled", lambda: self._compile(request, load))
 
-    def advance(self, call: RawCall, kernel_s: float, earned_s: float) -> tuple[str, str]:
+    def advance(self, call: RawCall, kernel_s: float, earned_s: float, always_waits: bool) -> tuple[str, str]:
         """The state and its reason. If a trial is due, it is queued ahead of `call`."""
         if self._status[0] == "compiled" and earned_s >= self._due_s:
-            layout = self._live.layout(call)
-            if rounds := 1 if self._always else self._pay_for_rounds(call, layout, kernel_s, earned_s):
+            layout, share = self._live.layout(call), trial_share(kernel_s, always_waits)
+            if rounds := 1 if self._always else self._pay_for_rounds(call, layout, kernel_s, earned_s, share):
                 trial = Trial(self._live.copies(call, layout), layout, self._live.kernel, self.kernel, rounds)
                 self._begin("trying", "the variant is being tried on copies", lambda: self._judge(trial, rounds))
         return self._status
 
-    def _pay_for_rounds(self, call: RawCall, layout: Layout, kernel_s: float, earned_s: float) -> int:
+    def _pay_for_rounds(self, call: RawCall, layout: Layout, kernel_s: float, earned_s: float, share: float) -> int:
         """0 if no trial can be afforded yet. Only a long kernel gets a short one, as it would wait long for more."""
         fixed_s, round_s = trial_costs_s(layout, kernel_s, is_cpu=bool(self._live.cpu_cores(call)))
         fewest = 1 if round_s > fixed_s and self.speedup is None else FULL_ROUNDS
-        self._due_s = (self._spent_s + fixed_s + fewest * round_s) / _TRIAL_SHARE
+        self._due_s = (self._spent_s + fixed_s + fewest * round_s) / share
         if earned_s < self._due_s:
             return 0
-        rounds = min(fewest + int(_TRIAL_SHARE * (earned_s - self._due_s) / round_s), FULL_ROUNDS)
+        rounds = min(fewest + int(share * (earned_s - self._due_s) / round_s), FULL_ROUNDS)
         self._spent_s += fixed_s + rounds * round_s
         return rounds
 

@@ -1,6 +1,7 @@
 """One kind of launch: watched until it has earned a variant, which is then compiled, tried, and kept or dropped."""
 
 import math
+import time
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -51,6 +52,8 @@ class Candidate:
         self._next_timing = 2
         self._attempt: Attempt | None = None
         self._generic_launches: int | None = None
+        # The time and the launches at the last look, and the least time that a launch has taken between two looks.
+        self._last_look, self._quickest_call_s = (-math.inf, 0), math.inf
 
     def settle(self, state: str, reason: str) -> None:
         self._state, self._reason, self.next_look = state, reason, math.inf
@@ -64,6 +67,9 @@ class Candidate:
         """Takes the next step that is due, and makes the launch. A failed step only leaves the kernel generic."""
         if self.next_look != math.inf and not self._live.is_off_limits(call):
             self.next_look = self.launches + 1 + min(self.launches // 16, _MAX_LAUNCHES_UNSEEN)
+            (then, launches), self._last_look = self._last_look, (time.perf_counter(), self.launches)
+            call_s = (self._last_look[0] - then) / max(self.launches - launches, 1)
+            self._quickest_call_s = min(self._quickest_call_s, call_s)
             try:
                 self._step(call)
             except Exception as error:
@@ -89,7 +95,8 @@ class Candidate:
             self._shared.variants += 1
         kernel_s = self._kernel_s()
         # Launches that are only queued count too: the program cannot end before they have.
-        self._state, self._reason = self._attempt.advance(call, kernel_s, self.launches * kernel_s)
+        earned_s, always_waits = self.launches * kernel_s, self._quickest_call_s > kernel_s / 2
+        self._state, self._reason = self._attempt.advance(call, kernel_s, earned_s, always_waits)
         if self._state == "specialized":
             variant, has_fixed_values = self._attempt.kernel, self._unbound.keys() <= {GRID}
             self.kernel = self._live.with_fixed_values(variant, call) if has_fixed_values else variant

@@ -90,12 +90,15 @@ class Child(Generic[Result]):
         self.device_held = (since, time.time())
 
 
+def exit_cause(status: int) -> str:
+    return f"{signal.strsignal(-status)}, signal {-status}" if status < 0 else f"exit status {status}"
+
+
 def _describe_crash(status: int, output: IO[bytes]) -> str:
     output.seek(max(0, output.seek(0, os.SEEK_END) - _OUTPUT_TAIL_BYTES))
     last_words = output.read().decode(errors="replace").strip()
-    cause = f"{signal.strsignal(-status)}, signal {-status}" if status < 0 else f"exit status {status}"
     hint = _BAD_ADDRESS_HINT if -status in (signal.SIGSEGV, signal.SIGBUS) else ""
-    return f"crashed ({cause}){hint}" + (f":\n{last_words}" if last_words else "")
+    return f"crashed ({exit_cause(status)}){hint}" + (f":\n{last_words}" if last_words else "")
 
 
 def claim_device(lock_key: str, *, shared: bool = False) -> None:
@@ -123,7 +126,7 @@ def note_stage(stage: str) -> None:
 def serve(descriptor: int) -> None:
     global _parent
     _parent = Connection(descriptor)
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    threading.Thread(target=exit_with_parent, daemon=True).start()
     function, args = _parent.recv()
     try:
         _parent.send(("result", function(*args)))
@@ -135,7 +138,7 @@ def serve(descriptor: int) -> None:
         _parent.send(("error", WarplabError(f"warplab itself failed:\n{traceback.format_exc()}")))
 
 
-def _exit_with_parent() -> None:
+def exit_with_parent() -> None:
     """A hung kernel must not outlive a killed run. Only the parent holds the other end of standard input."""
     os.read(0, 1)
     os._exit(1)

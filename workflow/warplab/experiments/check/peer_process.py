@@ -19,6 +19,7 @@ from warplab.experiments.check import peer_worker
 from warplab.experiments.check.peer_reports import PeerFinding
 from warplab.experiments.check.peer_tools import Tool
 from warplab.experiments.check.peer_worker import Event, Orders
+from warplab.measure.child import exit_cause
 
 Status = Literal["ok", "crashed", "timeout", "failed"]
 
@@ -122,8 +123,7 @@ def _end(process: subprocess.Popen[bytes]) -> None:
 
 
 def _describe_exit(status: int, text: str) -> str:
-    cause = f"{signal.strsignal(-status)}, signal {-status}" if status < 0 else f"exit status {status}"
-    return f"ended early ({cause})\n{text[-_LAST_WORDS_CHARS:].strip()}".strip()
+    return f"ended early ({exit_cause(status)})\n{text[-_LAST_WORDS_CHARS:].strip()}".strip()
 
 
 def _add_reports(tool: Tool, text: str, begun: dict[int, Event], attempts: dict[int, Attempt]) -> None:

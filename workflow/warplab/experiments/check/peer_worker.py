@@ -18,6 +18,7 @@ from warplab.backends.base import Buffer, Device, Launch
 from warplab.backends.discovery import open_device
 from warplab.errors import DeviceFault, Unsupported, WarplabError
 from warplab.experiments.check.peer_tools import oclgrind_device
+from warplab.measure.child import exit_with_parent
 from warplab.workload.model import Pointer
 
 SINK = "\0sink"
@@ -66,7 +67,7 @@ def take_no_lock() -> None:
 
 def serve() -> None:
     orders_file, events_file, log_file = map(Path, sys.argv[1:])
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    threading.Thread(target=exit_with_parent, daemon=True).start()
 
     def tell(state: str, job: Job | None, reason: str | None = None, kernel_ns: int | None = None) -> None:
         fields = [state, job and job.number, time.monotonic(), log_file.stat().st_size, reason, kernel_ns]
@@ -144,9 +145,3 @@ def _restore(device: Device, job: Job, buffers: dict[str, Buffer]) -> None:
             device.upload(buffers[name], np.memmap(array.file, np.uint8, "r"))
     device.copy_in((job.launches,), buffers)
     device.finish()
-
-
-def _exit_with_parent() -> None:
-    """A hung kernel must not outlive a killed run. Only the parent holds the other end of standard input."""
-    os.read(0, 1)
-    os._exit(1)
