@@ -21,6 +21,7 @@ OPTIMIZED_TOO = (
     "span_into_its_neighbour",
     "library_call_out_of_bounds",
     "asynchronous_copy",
+    "tile_of_two_warps",
 )
 
 

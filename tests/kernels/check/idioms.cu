@@ -332,3 +332,22 @@ KERNEL endless_outer_loop(int *a, int *b, int n) {
         for (int i = 0; i < 100; i++) b[I] += i;
     }
 }
+
+KERNEL one_lane_signals_for_its_warp(int *a, int *b, int n) {
+    __shared__ int early[32], late[32], flag;
+    if (T == 0) flag = 0;
+    __syncthreads();
+    if (T < 32) {
+        early[T] = a[I];
+        __syncwarp();
+        late[T] = a[I];  // expect: race
+        if (T == 0) {
+            __threadfence_block();
+            atomicExch(&flag, 1);
+        }
+    } else {
+        while (!atomicAdd(&flag, 0)) {}
+        b[I] = early[63 - T];
+        b[I] += late[63 - T];  // expect: race
+    }
+}

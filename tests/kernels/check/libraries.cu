@@ -47,6 +47,14 @@ KERNEL tiles_of_cooperative_groups(int *a, int *b, int n) {
     b[I] = values[T];
 }
 
+KERNEL tile_of_two_warps(int *a, int *b, int n) {
+    __shared__ int values[64];
+    auto tile = cg::tiled_partition<64>(cg::this_thread_block());
+    values[T] = a[I];
+    tile.sync();
+    b[I] = cg::reduce(tile, values[63 - T], cg::plus<int>());
+}
+
 KERNEL inlined_barrier_in_a_branch(int *a, int *b, int n) {
     auto block = cg::this_thread_block();
     if (T < 32) {

@@ -10,7 +10,15 @@ from warplab.instrument.check.model import Request, Site
 from warplab.instrument.check.ptx import writer
 from warplab.instrument.check.ptx.calls import Unit
 from warplab.instrument.check.ptx.regions import Place
-from warplab.instrument.check.ptx.touches import Touch, address_operands, may_write, touches_of, words_of
+from warplab.instrument.check.ptx.spans import BYTES, Span, after_refusal, spans_of
+from warplab.instrument.check.ptx.touches import (
+    Touch,
+    address_operands,
+    is_barrier_object,
+    may_write,
+    touches_of,
+    words_of,
+)
 from warplab.instrument.check.ptx.writer import TAG_AT, only_if, runtime_call
 from warplab.rewrite.ptx.dataflow import results_of
 from warplab.rewrite.ptx.origins import FRAME_POINTERS, Origin, split_address
@@ -30,6 +38,14 @@ class AccessWriter:
 
     def place_of(self, position: int, touch: Touch) -> Place | None:
         return self.places.get(self.unit.flow.code[position].operands[touch.operand][1])
+
+    def needs_tags(self) -> bool:
+        """Whether some address is of no one place."""
+        return any(
+            self.place_of(position, touch) is None
+            for position in self.unit.flow.code
+            for touch in [*(self.needed_touches(position) or ()), *(s.unit for s in spans_of(self.unit.flow, position))]
+        )
 
     def needed_touches(self, position: int) -> list[Touch] | None:
         """The compiler's own use of a function's frame needs no check."""
@@ -70,17 +86,20 @@ class AccessWriter:
 
     def guarded(self, position: int, instruction: Instruction, is_tagged: bool) -> str | None:
         """What takes the instruction's place, if anything has to."""
-        touches = self.needed_touches(position)
-        if touches is None and instruction.operation != "mbarrier":
-            self.request.catalog.cannot_check(self.unit.locations[position], f"the memory of `{instruction.opcode}`")
-            self.request.catalog.has_unseen_writes |= may_write(instruction)
-        if not touches and not (is_tagged and address_operands(instruction)):
+        touches, spans = self.needed_touches(position), spans_of(self.unit.flow, position)
+        if touches is None and not is_barrier_object(instruction):
+            self._note_gap(position, instruction, has_bounds=bool(spans))
+        if not touches and not spans and not (is_tagged and address_operands(instruction)):
             return None
         stripping, access = self._stripped(position, writer.unguarded(instruction), is_tagged)
-        if not touches:
+        if not touches and not spans:
             return writer.under_guard(instruction, f"{stripping} {access}")
         checks, before, after = stripping + ".reg .pred %warplab_ok; setp.eq.u32 %warplab_ok, 0, 0;", "", ""
-        for touch in touches:
+        checks += "".join(self._span_check(position, instruction, span, is_tagged) for span in spans)
+        if "aligned" in words_of(instruction):
+            # The warp makes this access as one, or not at all.
+            checks += "vote.sync.all.pred %warplab_ok, %warplab_ok, 0xffffffff;"
+        for touch in touches or ():
             site = self._site(position, instruction, touch)
             place = self._variable_at(position, touch) or self.place_of(position, touch)
             checks += self._check(position, instruction, touch, self.request.catalog.site(site), place, is_tagged)
@@ -93,7 +112,21 @@ class AccessWriter:
             f"@!%warplab_ok mov.b{bits} {name}, 0;" for name, bits in widths.items() if bits in (16, 32, 64)
         )
         body = only_if("%warplab_ok", f"{before} {access} {after}") if before or after else f"@%warplab_ok {access}"
-        return writer.under_guard(instruction, checks + body + zeros)
+        return writer.under_guard(instruction, checks + body + zeros + after_refusal(access, "%warplab_ok"))
+
+    def _note_gap(self, position: int, instruction: Instruction, has_bounds: bool) -> None:
+        catalog, what = self.request.catalog, "races in the memory" if has_bounds else "the memory"
+        if self.request.checks.needs_shadows or not has_bounds:
+            catalog.cannot_check(self.unit.locations[position], f"{what} of `{instruction.opcode}`")
+        catalog.has_unseen_writes |= may_write(instruction)
+
+    def _span_check(self, position: int, instruction: Instruction, span: Span, is_tagged: bool) -> str:
+        unit, place = span.unit, self.place_of(position, span.unit)
+        site = self.request.catalog.site(Site(self.unit.locations[position], unit.kind, unit.nbytes))
+        first, last = (self._check(position, instruction, unit, site, place, is_tagged, own) for own in ("", BYTES))
+        last = only_if("%warplab_ok", f"{{ sub.s64 {BYTES}, {BYTES}, {unit.nbytes}; {last} }}")
+        code = f".reg .b64 {BYTES}; .reg .pred %warplab_any; {span.size_code} setp.ne.u64 %warplab_any, {BYTES}, 0;"
+        return f"{{ {code} {only_if('%warplab_any', f'{{ {first} }} {last}')} }}"
 
     def _stripped(self, position: int, access: Instruction, is_tagged: bool) -> tuple[str, Instruction]:
         code = ""
@@ -119,12 +152,20 @@ class AccessWriter:
         return Site(location, kind, touch.nbytes, value_type, is_volatile, is_polled, only_decides, is_conditional)
 
     def _check(
-        self, position: int, instruction: Instruction, touch: Touch, site: int, place: Place | None, is_tagged: bool
+        self,
+        position: int,
+        instruction: Instruction,
+        touch: Touch,
+        site: int,
+        place: Place | None,
+        is_tagged: bool,
+        further_bytes: str = "",
     ) -> str:
         """It leaves the region and the offset in registers, and clears %warplab_ok for an access that must not be."""
         region, offset, address = (f"%warplab_{name}{touch.operand}" for name in ("region", "offset", "address"))
         code = f".reg .b64 {region}, {offset}, {address};"
         code += writer.address_into(address, self.unit.flow, position, touch.operand, instruction)
+        code += f"add.s64 {address}, {address}, {further_bytes};" * bool(further_bytes)
         if place is None:
             if touch.space not in (None, "global"):
                 code += f"cvta.{touch.space}.u64 {address}, {address};"

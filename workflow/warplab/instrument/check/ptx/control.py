@@ -6,7 +6,7 @@ from dataclasses import replace
 from warplab.instrument.check.model import Request, Site
 from warplab.instrument.check.ptx import writer
 from warplab.instrument.check.ptx.calls import Unit
-from warplab.instrument.check.ptx.touches import words_of
+from warplab.instrument.check.ptx.touches import is_barrier_object, words_of
 from warplab.instrument.check.ptx.writer import only_if, runtime_call
 from warplab.rewrite.ptx.origins import integer_in
 from warplab.rewrite.ptx.syntax import Instruction
@@ -39,7 +39,7 @@ def synchronized(
             catalog.has_warp_syncs = True
             code += runtime_call("warp_sync", "%warplab_mask")
         return writer.under_guard(instruction, code)
-    elif instruction.operation == "barrier" or instruction.opcode.startswith("mbarrier"):
+    elif instruction.operation == "barrier" or is_barrier_object(instruction):
         is_cluster = instruction.operation == "barrier"
         before, after = _handover(_CLUSTER if is_cluster else _MBARRIERS, int("cluster" in words))
         code = before * ("arrive" in instruction.opcode) + plain + after * ("wait" in instruction.opcode)

@@ -28,6 +28,22 @@ EXPORT void warplab_ptx_reject(ulong state, ulong site, ulong region, ulong offs
     warplab_allows(THREAD, site, region, offset, warplab_extents[region], nbytes, 1, 2);
 }
 
+// Cooperative groups keep the grid's barrier in two words of the driver's, and what the warps of a large tile exchange
+// in the system's part of shared memory.
+WARPLAB_INLINE bool warplab_is_systems(ulong address) {
+#if WARPLAB_SYNCS_GRID
+    uint high, low;
+    asm("mov.u32 %0, %%envreg1; mov.u32 %1, %%envreg2;" : "=r"(high), "=r"(low));
+    if (address - ((ulong)high << 32 | low) < 8) return true;
+#endif
+#if WARPLAB_HAS_LARGE_TILES
+    uint scratch;
+    asm("mov.u32 %0, %%reserved_smem_offset_1;" : "=r"(scratch));
+    if (address - (ulong)__cvta_shared_to_generic(scratch) < 288) return true;
+#endif
+    return false;
+}
+
 // The region above WARPLAB_TAG_AT and the offset below it, or -1 for an access that must not be made.
 EXPORT __noinline__ ulong warplab_ptx_locate(ulong state, ulong site, ulong pointer, ulong nbytes) {
     ulong address = pointer & WARPLAB_MASK(WARPLAB_TAG_AT), region = pointer >> WARPLAB_TAG_AT;
@@ -38,6 +54,7 @@ EXPORT __noinline__ ulong warplab_ptx_locate(ulong state, ulong site, ulong poin
         }
         // The compiler's temporaries and the library's variables have no tags.
         if (!region && (__isLocal((void *)address) || (WARPLAB_ALLOWS_UNKNOWN && address > 0xffff))) return 0;
+        if (!region && warplab_is_systems(address)) return 0;
     }
     if (region >= WARPLAB_REGIONS) region = 0, address = pointer;
     if (region && !STATE->starts[region]) return 0;

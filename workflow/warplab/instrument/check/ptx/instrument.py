@@ -32,12 +32,7 @@ def instrument(kernel: Kernel, device: Device, request: Request) -> Kernel:
     writers = [AccessWriter(unit, request, *regions.of(unit.function, unit.flow, unit.is_users)) for unit in units]
     find_overruns(kernel, device, writers)
     # Tags cost time, and optimized code seldom loses sight of where a pointer came from.
-    is_tagged = any(
-        own.place_of(position, touch) is None
-        for own in writers
-        for position in own.unit.flow.code
-        for touch in own.needed_touches(position) or ()
-    )
+    is_tagged = any(own.needs_tags() for own in writers)
     code = [(unit, place, own) for unit in units for place, own in unit.flow.code.items()]
     further = [unit.locations[place] for unit, place, own in code if _REACHES_FURTHER.match(str(own))]
     for location in further[:1]:

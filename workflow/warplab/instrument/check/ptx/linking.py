@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from warplab.backends.base import Device
+from warplab.backends.cuda_cooperation import syncs_its_grid
 from warplab.instrument.check.layout import Layout
 from warplab.instrument.check.model import Request
 from warplab.instrument.check.ptx.writer import TAG_AT
@@ -35,6 +36,8 @@ def link_runtime(program: Program, device: Device, request: Request, allows_unkn
         "PADDED": ",".join(["0", *(str(int(region.may_have_padding)) for region in regions)]),
         "STATE_BYTES": state_bytes(request),
         "ALLOWS_UNKNOWN": int(allows_unknown),
+        "SYNCS_GRID": int(syncs_its_grid(program.kernel.code, program.kernel.name)),
+        "HAS_LARGE_TILES": int("%reserved_smem_offset_1" in program.kernel.code),
         "TAG_AT": TAG_AT,
     }
     preamble = "".join(f"#define WARPLAB_{name} {value}\n" for name, value in defines.items())

@@ -12,7 +12,7 @@ _KINDS: dict[str, Literal["load", "store", "atomic"]] = {
     **dict.fromkeys(("atom", "red"), "atomic"),
     "st": "store",
 }
-_ONLY_READ = ("ldmatrix", "wmma.load", "mbarrier", "cp.async.mbarrier", "cp.async.bulk.prefetch")
+_ONLY_READ = ("ldmatrix", "wmma.load", "cp.async.bulk.prefetch")
 _ONLY_HINT = ("prefetch", "createpolicy", "applypriority", "discard", "fence")
 
 
@@ -51,6 +51,10 @@ def touches_of(instruction: Instruction) -> list[Touch] | None:
         # It may be told to read less, or nothing, from an address that is not valid.
         return [Touch(0, "store", "shared", nbytes), *[Touch(1, "load", "global", nbytes)] * (read in ([], [nbytes]))]
     return None
+
+
+def is_barrier_object(instruction: Instruction) -> bool:
+    return instruction.opcode.startswith(("mbarrier", "cp.async.mbarrier"))
 
 
 def may_write(instruction: Instruction) -> bool:

@@ -58,20 +58,34 @@ WARPLAB_RARE uint warplab_was_acquired(warplab_thread *thread, ulong stamp) {
     return 0;
 }
 
+// `*number` is 0 until the release needs one.
+WARPLAB_INLINE void warplab_publish_as(warplab_thread *thread, uint by, uint local_id, uint clock, uint address_class,
+                                       ulong *number) {
+    warplab_words release = warplab_release_of(thread, by, thread->block, local_id);
+    ulong newest = warplab_fresh(release + WARPLAB_RELEASE_CLOCKS) >> 32;
+    if (newest < clock) {
+        if (!*number) *number = warplab_add(thread->shadow + WARPLAB_RELEASE_COUNT, (ulong)1) + 1;
+        ulong was = warplab_max(release + WARPLAB_RELEASE_CLOCKS, (ulong)clock << 32 | newest);
+        warplab_drain();
+        if (was >> 32 < clock) warplab_max(release + WARPLAB_RELEASE_NUMBER, *number);
+    }
+    warplab_set_bits(release + WARPLAB_RELEASE_CLASSES, (ulong)1 << address_class);
+}
+
 WARPLAB_RARE void warplab_publish(warplab_thread *thread, uint address_class) {
     ulong number = 0;
     for (uint by = 0; by <= WARPLAB_BY_BLOCK; by++) {
-        if (!thread->fenced[by]) continue;
-        warplab_words release = warplab_release_of(thread, by, thread->block, thread->local_id);
-        ulong newest = warplab_fresh(release + WARPLAB_RELEASE_CLOCKS) >> 32;
-        if (newest < thread->fenced[by]) {
-            if (!number) number = warplab_add(thread->shadow + WARPLAB_RELEASE_COUNT, (ulong)1) + 1;
-            ulong was = warplab_max(release + WARPLAB_RELEASE_CLOCKS, (ulong)thread->fenced[by] << 32 | newest);
-            warplab_drain();
-            if (was >> 32 < thread->fenced[by]) warplab_max(release + WARPLAB_RELEASE_NUMBER, number);
-        }
-        warplab_set_bits(release + WARPLAB_RELEASE_CLASSES, (ulong)1 << address_class);
+        if (thread->fenced[by]) warplab_publish_as(thread, by, thread->local_id, thread->fenced[by], address_class, &number);
     }
+#if WARPLAB_WARP_SYNCS
+    // A fence for the block alone also covers the warp up to its last sync, unless a barrier has done that since.
+    if (thread->warp_fenced > max(thread->fenced[WARPLAB_BY_WARP], thread->barriers << WARPLAB_TICK_BITS)) {
+        for (uint lane = 0; lane < 32 && !(lane >> WARPLAB_LOCAL_BITS); lane++) {
+            uint other = thread->local_id / 32 * 32 + lane;
+            warplab_publish_as(thread, WARPLAB_BY_THREAD_NEARBY, other, thread->warp_fenced, address_class, &number);
+        }
+    }
+#endif
     warplab_set_bits(thread->shadow + WARPLAB_RELEASED + address_class, thread->acquired | (ulong)1 << address_class);
     warplab_drain();
 }
@@ -83,6 +97,9 @@ WARPLAB_INLINE void warplab_fence(warplab_thread *thread, uint reaches_device) {
 #if WARPLAB_FENCES
     warplab_tick(thread, thread->clock);
     thread->fenced[WARPLAB_BY_THREAD_NEARBY] = thread->clock;
+#if WARPLAB_WARP_SYNCS
+    thread->warp_fenced = thread->warp_seen;
+#endif
     if (!reaches_device) return;
     thread->fenced[WARPLAB_BY_THREAD] = thread->clock;
     thread->fenced[WARPLAB_BY_WARP] = thread->warp_seen;

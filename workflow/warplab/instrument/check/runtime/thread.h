@@ -25,6 +25,8 @@ typedef struct {
     uint warp_seen;
 #if WARPLAB_WARP_SYNCS
     uint lane_seen[32];
+    // Its `warp_seen` at its last fence of any scope.
+    uint warp_fenced;
 #endif
     // What a release would publish: the accesses before these clocks, indexed by the WARPLAB_BY constants.
     uint fenced[4];
@@ -79,6 +81,7 @@ WARPLAB_INLINE void warplab_begin(warplab_thread *thread, warplab_words control,
     thread->is_blind = thread->has_made_non_finite = 0;
 #if WARPLAB_WARP_SYNCS
     for (uint lane = 0; lane < 32; lane++) thread->lane_seen[lane] = 0;
+    thread->warp_fenced = 0;
 #endif
 #if WARPLAB_WARP_SYNCS || WARPLAB_FENCES
     thread->warp_seen = thread->fenced[0] = thread->fenced[1] = thread->fenced[2] = thread->fenced[3] = 0;
