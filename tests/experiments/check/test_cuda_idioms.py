@@ -4,7 +4,6 @@ import re
 
 import pytest
 import yaml
-from ptx_machine import PtxMachine
 from support import KERNELS, array, scalar, task_for
 from warplab.experiments.check.inspection import Inspection
 from warplab.experiments.check.options import CheckOptions
@@ -22,6 +21,8 @@ OPTIMIZED_TOO = (
     "library_call_out_of_bounds",
     "asynchronous_copy",
     "tile_of_two_warps",
+    "two_buffers_of_copies",
+    "one_group_of_copies_too_few",
 )
 
 
@@ -42,8 +43,6 @@ def cases():
 def test_the_marked_lines_are_all_that_is_found(any_device, tmp_path, path, kernel, mode, expected):
     if any_device.info.api != "cuda":
         pytest.skip("these are CUDA kernels")
-    if kernel == "asynchronous_copy" and isinstance(any_device, PtxMachine):
-        pytest.skip("only a real GPU runs cp.async")
     args = [array("a", "int32", 256, fill="arange"), array("b", "int32", 256), scalar("n", "int32", 256)]
     spec = {"source": str(path), "kernel": kernel, "grid": [4], "block": [64], "args": args}
     (tmp_path / "k.yaml").write_text(yaml.safe_dump(spec))

@@ -87,3 +87,32 @@ KERNEL asynchronous_copy(int *a, int *b, int n) {
     __pipeline_wait_prior(0);
     b[I] = 1;
 }
+
+KERNEL two_buffers_of_copies(int *a, int *b, int n) {
+    __shared__ int tiles[2][64];
+    __pipeline_memcpy_async(tiles[0] + T, a + T, 4);
+    __pipeline_commit();
+    for (int turn = 0; turn < 3; turn++) {
+        __pipeline_memcpy_async(tiles[~turn & 1] + T, a + 64 * (turn + 1) + T, 4);
+        __pipeline_commit();
+        __pipeline_wait_prior(1);
+        __syncthreads();
+        b[I] += tiles[turn & 1][63 - T];
+        __syncthreads();
+    }
+    __pipeline_wait_prior(0);
+}
+
+KERNEL one_group_of_copies_too_few(int *a, int *b, int n) {
+    __shared__ int first[64], second[64];
+    __pipeline_memcpy_async(first + T, a + I, 4);
+    __pipeline_commit();
+    __pipeline_memcpy_async(second + T, a + T, 4);  // expect: race
+    __pipeline_commit();
+    __pipeline_wait_prior(1);
+    __syncthreads();
+    b[I] = first[63 - T];
+    b[I] += second[63 - T];  // expect: race
+    __syncthreads();
+    __pipeline_wait_prior(0);
+}

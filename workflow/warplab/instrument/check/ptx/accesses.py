@@ -14,6 +14,7 @@ from warplab.instrument.check.ptx.spans import BYTES, Span, after_refusal, spans
 from warplab.instrument.check.ptx.touches import (
     Touch,
     address_operands,
+    is_asynchronous_copy,
     is_barrier_object,
     may_write,
     touches_of,
@@ -205,6 +206,8 @@ class AccessWriter:
             is_used = flow.use_of(position, results_of(flow.code[position]), self.unit.result_use).is_used
             if site.is_polled or (site.kind == "atomic" and is_used):
                 after += runtime_call("acquire", *where)
+            if site.kind == "store" and is_asynchronous_copy(instruction):
+                after += runtime_call("issue_copy", catalog.site(site), *where, touch.nbytes)
         moved = 1 if touch.kind == "store" else 0
         has_values = instruction.operation in ("ld", "ldu", "st", "atom")
         lanes = range(len(writer.elements(instruction.operands[moved]))) if has_values else range(0)

@@ -31,6 +31,10 @@ def synchronized(
         code = before + plain + after * ("arrive" not in words)
     elif not checks.races:
         return None
+    elif words[:2] == ["cp", "async"] and words[2] in ("commit_group", "wait_group", "wait_all"):
+        newest = "".join(instruction.operands[0]) if instruction.operands else -1
+        call = runtime_call("commit_copies") if "commit_group" in words else runtime_call("await_copies", newest)
+        return writer.under_guard(instruction, plain + call)
     elif instruction.operation in ("bar", "shfl", "vote") and "sync" in words:
         # The mask goes first, as the result may take its register.
         code = f".reg .b64 %warplab_mask; cvt.u64.u32 %warplab_mask, {''.join(instruction.operands[-1])}; {plain}"
@@ -42,6 +46,8 @@ def synchronized(
     elif instruction.operation == "barrier" or is_barrier_object(instruction):
         is_cluster = instruction.operation == "barrier"
         before, after = _handover(_CLUSTER if is_cluster else _MBARRIERS, int("cluster" in words))
+        # Copies that arrive at a barrier are done for whoever has waited there.
+        before = runtime_call("await_copies", -1) * (instruction.operation == "cp") + before
         code = before * ("arrive" in instruction.opcode) + plain + after * ("wait" in instruction.opcode)
     elif instruction.operation in ("membar", "fence") and not {"proxy", "mbarrier_init"} & set(words):
         code = plain + runtime_call("fence", int("cta" not in words))

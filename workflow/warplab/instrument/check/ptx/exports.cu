@@ -1,6 +1,18 @@
 // The runtime's functions as edited PTX calls them. `state` is the address, in local memory, of a warplab_state.
+
+struct warplab_copy {
+    uint site, region, offset, nbytes;
+    // How many groups had been committed before it, and the clock of its last stamp.
+    uint group, clock;
+};
+
 struct warplab_state {
     warplab_thread thread;
+#if WARPLAB_COPIES
+    // A ring of the thread's asynchronous copies that it has not waited for.
+    warplab_copy copies[WARPLAB_COPIES];
+    uint copies_done, copies_issued, groups;
+#endif
     // The generic address of each region; 0 where this launch was not given it.
     ulong starts[WARPLAB_REGIONS];
 };
@@ -19,6 +31,9 @@ __global__ void warplab_nothing() {}
 
 EXPORT void warplab_ptx_begin(ulong state, ulong control, ulong shadow, ulong uses_tags) {
     warplab_begin(THREAD, (ulong *)control, (ulong *)shadow);
+#if WARPLAB_COPIES
+    STATE->copies_done = STATE->copies_issued = STATE->groups = 0;
+#endif
     for (uint region = 0; uses_tags && region < WARPLAB_REGIONS; region++) STATE->starts[region] = 0;
 }
 
@@ -75,11 +90,52 @@ EXPORT __noinline__ void warplab_ptx_touch_any(ulong state, ulong site, ulong us
     if (space == 's' || space == 'g') warplab_touch(THREAD, site, use, region, offset, nbytes, value);
 }
 
+#if WARPLAB_COPIES
+// A copy may write at any time until its thread has waited for it, so it is stamped again whenever the clock has moved.
+WARPLAB_RARE void warplab_stamp_copies(ulong state) {
+    for (uint number = STATE->copies_done; number != STATE->copies_issued; number++) {
+        warplab_copy *own = STATE->copies + number % WARPLAB_COPIES;
+        if (own->clock == THREAD->clock) continue;
+        own->clock = THREAD->clock;
+        warplab_ptx_touch_any(state, own->site, WARPLAB_USE_STORE, own->region, own->offset, own->nbytes, 0);
+    }
+}
+#endif
+
+EXPORT void warplab_ptx_issue_copy(ulong state, ulong site, ulong region, ulong offset, ulong nbytes) {
+#if WARPLAB_COPIES
+    if (STATE->copies_issued - STATE->copies_done == WARPLAB_COPIES) STATE->copies_done++;
+    STATE->copies[STATE->copies_issued++ % WARPLAB_COPIES] =
+        {(uint)site, (uint)region, (uint)offset, (uint)nbytes, STATE->groups, THREAD->clock};
+#endif
+}
+
+EXPORT void warplab_ptx_commit_copies(ulong state) {
+#if WARPLAB_COPIES
+    STATE->groups++;
+#endif
+}
+
+// For all but the newest `groups`; with -1, also for the copies that are in no group yet.
+EXPORT void warplab_ptx_await_copies(ulong state, ulong groups) {
+#if WARPLAB_COPIES
+    warplab_stamp_copies(state);
+    uint &done = STATE->copies_done;
+    while (done != STATE->copies_issued && (int)(STATE->groups - STATE->copies[done % WARPLAB_COPIES].group) > (int)groups) done++;
+#endif
+}
+
+EXPORT void warplab_ptx_depart(ulong state, ulong site) {
+    warplab_depart(THREAD, site, 1, 1);
+#if WARPLAB_COPIES
+    warplab_stamp_copies(state);
+#endif
+}
+
 EXPORT void warplab_ptx_fence(ulong state, ulong reaches_device) { warplab_fence(THREAD, reaches_device); }
 EXPORT void warplab_ptx_release(ulong state, ulong region, ulong offset) { warplab_release(THREAD, region, offset); }
 EXPORT void warplab_ptx_acquire(ulong state, ulong region, ulong offset) { warplab_acquire(THREAD, region, offset); }
 EXPORT void warplab_ptx_arrive(ulong state, ulong site) { warplab_arrive(THREAD, site); }
-EXPORT void warplab_ptx_depart(ulong state, ulong site) { warplab_depart(THREAD, site, 1, 1); }
 EXPORT void warplab_ptx_non_finite(ulong state, ulong site) { warplab_made_non_finite(THREAD, site); }
 EXPORT int warplab_ptx_print(ulong format, ulong values) { return 0; }
 

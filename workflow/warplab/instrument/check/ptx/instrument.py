@@ -45,7 +45,7 @@ def instrument(kernel: Kernel, device: Device, request: Request) -> Kernel:
     for function in prototypes:
         if not function.is_kernel and function.name not in external:
             function.params.append(Directive((".param", ".b64", _THREAD_PARAM)))
-    _start_kernel(program.entry, request, regions, is_tagged)
+    _start_kernel(program, request, regions, is_tagged)
     program.fit_block(request.block_threads)
     link_runtime(program, device, request, allows_unknown=bool(further))
     return replace(kernel, code=str(program.without_debug_info()))
@@ -107,8 +107,9 @@ def _prototype(directive: Directive) -> str:
     return str(Directive((*tokens[:close], *added, *tokens[close:])))
 
 
-def _start_kernel(entry: Function, request: Request, regions: Regions, is_tagged: bool) -> None:
-    code = f".local .align 8 .b8 warplab_state[{state_bytes(request)}]; mov.u64 {THREAD}, warplab_state;"
+def _start_kernel(program: Program, request: Request, regions: Regions, is_tagged: bool) -> None:
+    entry = program.entry
+    code = f".local .align 8 .b8 warplab_state[{state_bytes(program, request)}]; mov.u64 {THREAD}, warplab_state;"
     for name in _BUFFERS:
         entry.params.append(Directive((".param", ".u64", f"warplab_{name}_param")))
         code += f".reg .b64 %warplab_{name}; ld.param.u64 %warplab_{name}, [warplab_{name}_param];"

@@ -7,6 +7,7 @@ from warplab.backends.base import Device
 from warplab.backends.cuda_cooperation import syncs_its_grid
 from warplab.instrument.check.layout import Layout
 from warplab.instrument.check.model import Request
+from warplab.instrument.check.ptx.touches import is_asynchronous_copy
 from warplab.instrument.check.ptx.writer import TAG_AT
 from warplab.rewrite.ptx.parser import parse_module
 from warplab.rewrite.ptx.program import Program, header
@@ -15,12 +16,19 @@ from warplab.workload.model import Source
 
 _EXPORTS = Source(Path(__file__).parent / "exports.cu", "cuda", "warplab_nothing", options=("-rdc=true", "-w"))
 # exports.cu fails to compile if the thread's state outgrows this.
-_THREAD_BYTES = 320
+_THREAD_BYTES, _COPY_BYTES = 336, 24
+# Of a thread that has more asynchronous copies under way, the oldest count as done.
+_MAX_COPIES = 32
 _SPACE_CODES = {"global": "'g'", "shared": "'s'", "constant": "'c'", "private": "'p'"}
 
 
-def state_bytes(request: Request) -> int:
-    return _THREAD_BYTES + 8 * (len(request.catalog.regions) + 1)
+def _copies(program: Program, request: Request) -> int:
+    code = (instruction for function in program.module.functions for instruction in function.instructions)
+    return _MAX_COPIES * (request.checks.races and any(map(is_asynchronous_copy, code)))
+
+
+def state_bytes(program: Program, request: Request) -> int:
+    return _THREAD_BYTES + 8 * (len(request.catalog.regions) + 1) + _COPY_BYTES * _copies(program, request)
 
 
 def link_runtime(program: Program, device: Device, request: Request, allows_unknown: bool) -> None:
@@ -34,7 +42,8 @@ def link_runtime(program: Program, device: Device, request: Request, allows_unkn
         "EXTENTS": ",".join(["0", *(f"{region.nbytes}ULL" for region in regions)]),
         "SPACES": ",".join(["0", *spaces]),
         "PADDED": ",".join(["0", *(str(int(region.may_have_padding)) for region in regions)]),
-        "STATE_BYTES": state_bytes(request),
+        "STATE_BYTES": state_bytes(program, request),
+        "COPIES": _copies(program, request),
         "ALLOWS_UNKNOWN": int(allows_unknown),
         "SYNCS_GRID": int(syncs_its_grid(program.kernel.code, program.kernel.name)),
         "HAS_LARGE_TILES": int("%reserved_smem_offset_1" in program.kernel.code),

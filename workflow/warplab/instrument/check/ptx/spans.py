@@ -4,7 +4,7 @@ import re
 from typing import Literal, NamedTuple
 
 from warplab.instrument.check.ptx.regions import SPACES
-from warplab.instrument.check.ptx.touches import Touch, address_operands, words_of
+from warplab.instrument.check.ptx.touches import Touch, address_operands, is_asynchronous_copy, words_of
 from warplab.rewrite.ptx.dataflow import Dataflow
 from warplab.rewrite.ptx.origins import integer_in, split_address
 from warplab.rewrite.ptx.syntax import Instruction
@@ -45,7 +45,7 @@ def spans_of(flow: Dataflow, position: int) -> list[Span]:
     if (bulk := _BULK.fullmatch(instruction.opcode)) and "multicast" not in words:
         units = [Touch(0, "store", bulk[1], _BULK_UNIT_BYTES), Touch(1, "load", bulk[2], _BULK_UNIT_BYTES)]
         return [Span(unit, f"mul.wide.u32 {BYTES}, {operands[2]}, 1;") for unit in units]
-    if instruction.opcode.startswith(("cp.async.ca", "cp.async.cg")) and len(operands) > 3:
+    if is_asynchronous_copy(instruction) and len(operands) > 3:
         return _partial_read(instruction, flow.register_bits(flow.code[position].operands[3][0]))
     return []
 

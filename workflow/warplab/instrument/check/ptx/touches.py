@@ -46,11 +46,15 @@ def touches_of(instruction: Instruction) -> list[Touch] | None:
         return None
     if instruction.operation in _KINDS and len(places) == 1 and (nbytes := size_bytes(words)):
         return [Touch(places[0], _KINDS[instruction.operation], next((w for w in words if w in SPACES), None), nbytes)]
-    if instruction.opcode.startswith(("cp.async.ca", "cp.async.cg")):
+    if is_asynchronous_copy(instruction):
         nbytes, *read = (integer_in(operand) or 0 for operand in instruction.operands[2:4])
         # It may be told to read less, or nothing, from an address that is not valid.
         return [Touch(0, "store", "shared", nbytes), *[Touch(1, "load", "global", nbytes)] * (read in ([], [nbytes]))]
     return None
+
+
+def is_asynchronous_copy(instruction: Instruction) -> bool:
+    return instruction.opcode.startswith(("cp.async.ca", "cp.async.cg"))
 
 
 def is_barrier_object(instruction: Instruction) -> bool:
