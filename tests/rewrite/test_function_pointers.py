@@ -3,8 +3,11 @@
 import numpy as np
 import pytest
 from fusing import Fusion
-from support import array, launch_once, load, load_cuda, scalar, specialize_launch, write_workload
+from ptx_machine import PtxMachine
+from support import array, launch_once, load, scalar, specialize_launch, write_workload
 from warplab.errors import Refusal
+from warplab.experiments.check.inspection import Inspection
+from warplab.experiments.check.options import CheckOptions
 from warplab.instrument.counts.counters import BlockCounters
 from warplab.rewrite.facts import Facts
 from warplab.rewrite.ptx.editor import PtxEditor
@@ -36,11 +39,14 @@ def workload_of(folder, body):
     ],
 )
 def test_an_address_that_outlasts_the_launch_is_refused(tmp_path, body, line, cause):
-    launch = load_cuda(workload_of(tmp_path, body))[2]
+    device = PtxMachine()
+    _, workload, launch = load(device.info, workload_of(tmp_path, body), device)
     for edit in (
         lambda editor: editor.specialize(Facts()),
         lambda editor: BlockCounters(editor, launch, range(1)),
         lambda editor: editor.as_part(0, launch.geometry, {None: 0}),
+        lambda _: Inspection(device, workload, (launch,), CheckOptions("races")),
+        lambda _: Inspection(device, workload, (launch,), CheckOptions("bounds")),
     ):
         with pytest.raises(Refusal, match=rf"k\.cu:{line}: .* {cause}"):
             edit(PtxEditor(launch.kernel))

@@ -351,3 +351,6 @@ KERNEL one_lane_signals_for_its_warp(int *a, int *b, int n) {
         b[I] += late[63 - T];  // expect: race
     }
 }
+
+__device__ int upper_bits(const char *text) { return ((unsigned long long)text >> 48) + (text[1] != 'b'); }
+KERNEL literals_keep_their_addresses(int *a, int *b, int n) { b[I + n * upper_bits("abc")] = 1; }

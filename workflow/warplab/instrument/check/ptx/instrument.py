@@ -15,6 +15,7 @@ from warplab.instrument.check.ptx.non_finite import formulas_among, watched_arit
 from warplab.instrument.check.ptx.overruns import find_overruns
 from warplab.instrument.check.ptx.regions import Regions
 from warplab.instrument.check.ptx.writer import THREAD, runtime_call
+from warplab.rewrite.ptx.function_pointers import refuse_shared_function_pointers
 from warplab.rewrite.ptx.parser import parse_statements
 from warplab.rewrite.ptx.program import Program, insert_at_start
 from warplab.rewrite.ptx.syntax import Directive, Function, Instruction, Statement
@@ -27,6 +28,7 @@ _REACHES_FURTHER = re.compile(r"cvta\.param|mapa|call.*\b(malloc|__nv_aligned_de
 
 def instrument(kernel: Kernel, device: Device, request: Request) -> Kernel:
     program = Program(kernel)
+    refuse_shared_function_pointers(program)
     regions = Regions(program, request)
     units = units_of(program)
     writers = [AccessWriter(unit, request, *regions.of(unit.function, unit.flow, unit.is_users)) for unit in units]

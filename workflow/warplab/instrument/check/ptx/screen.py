@@ -25,6 +25,7 @@ from warplab.instrument.check.ptx.regions import Regions
 from warplab.instrument.check.ptx.touches import address_operands
 from warplab.rewrite.ptx.dataflow import Dataflow, inputs_of
 from warplab.rewrite.ptx.extents import extents
+from warplab.rewrite.ptx.function_pointers import refuse_shared_function_pointers
 from warplab.rewrite.ptx.origins import find_alignments
 from warplab.rewrite.ptx.parser import parse_statements
 from warplab.rewrite.ptx.program import Program, insert_at_start
@@ -36,6 +37,7 @@ _FLAG_PARAM, _END = "warplab_flag_param", "$warplab_end"
 def screened(kernel: Kernel, launches: Sequence[Launch], request: Request, *, fits_block: bool) -> Kernel | None:
     """For these launches only. It takes a pointer to a word, which it sets. None if an access cannot be so checked."""
     program = Program(kernel)
+    refuse_shared_function_pointers(program)
     regions = Regions(program, request)
     groups = []
     for unit in units_of(program):

@@ -11,6 +11,8 @@ from warplab.rewrite.ptx.syntax import Instruction
 
 MAX_TAG = (1 << 63 - writer.TAG_AT) - 1
 _NEED_PLAIN_ADDRESSES = ("cvta.to.", "isspacep", "mapa", "getctarank")
+# The driver reads these when an `assert` fails, and knows nothing of tags.
+_LITERALS = ("$str", "__unnamed")
 
 
 def registered(places: Iterable[Place]) -> str:
@@ -34,7 +36,7 @@ def with_tags(unit: Unit, position: int, instruction: Instruction, places: Mappi
             f"{{ .reg .b64 %warplab_plain; {writer.untagged('%warplab_plain', instruction.operands[1][0])} {plain} }}"
         )
     place = places.get(results_of(own)[0]) if results_of(own) else None
-    if place is None or place.number > MAX_TAG or not _is_root(unit, own, place):
+    if place is None or place.number > MAX_TAG or place.symbol.startswith(_LITERALS) or not _is_root(unit, own, place):
         return str(instruction) if own.operation == "cvta" else None
     pointer = instruction.operands[0][0]
     code = registered([place]) if place.space == "local" else ""
