@@ -130,3 +130,10 @@ def test_a_fusion_waits_for_the_device_model_and_for_its_workloads_alone(study):
     assert awaited("sha256+memhash", experiments="fuse") == {"sha256", "memhash"}
     given = study(GPUS[:1], experiments="fuse", fuse={"sizes": "given"}).jobs.values()
     assert {job.task.time_ratio for job in given} == {None}
+
+
+def test_a_sweep_has_a_figure_in_the_experiments_that_time_it(study, tmp_path):
+    (tmp_path / "config/devices/cpu.yaml").write_text("match: cpu\nsweep: {saxpy: {n: [1024, 2048]}}")
+    figures = study([CPU], workloads=["saxpy"], recorded=False).presented.all_figures()
+    swept = [found[1] for file in figures if (found := re.search(r"(\w+)_sweep\.png", file))]
+    assert swept == ["run", "specialize", "fuse", "trace", "profile"]

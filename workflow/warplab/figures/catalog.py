@@ -30,6 +30,10 @@ _OTHER_TABLES: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(_MICRO_CURVES, ("micro_curves",)),
     **dict.fromkeys(_SPECIALIZE_VIEWS, ("specialize",)),
 }
+_TIME, _SPEEDUP = ("time_us", "time (\N{MICRO SIGN}s)"), ("speedup", "best speedup")
+# The experiments that have a figure of their sweeps: the column that it shows, and the label of its axis.
+SWEPT = {"run": _TIME, "specialize": _SPEEDUP, "fuse": _SPEEDUP, "trace": ("slowdown", "slowdown"), "profile": _TIME}
+
 # Those that typesetting.py sets in LaTeX.
 TYPESET_TABLES = {
     "run": ("run",),

@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullLocator, StrMethodFormatter
 
+from warplab.figures.catalog import SWEPT
 from warplab.figures.dots import keep_series, plain_log_ticks, with_interval
 from warplab.figures.names import short_name, short_names
 from warplab.figures.style import GREY, PAGE_INCHES, WIDTH_INCHES, add_note, new_figure, series_look
@@ -17,12 +18,10 @@ _COLUMN_PANELS, _MAX_PANELS, _MAX_LINES = 3, 10, 8
 _MAX_TICKS = 6
 # Values that span this factor get a logarithmic axis.
 _LOG_SPAN = 8
-_MEASURES = {"run": ("time_us", "time (\N{MICRO SIGN}s)"), "trace": ("slowdown", "slowdown")}
-_MEASURES["profile"] = _MEASURES["run"]
 
 
 def sweep_figure(experiment: str, table: pd.DataFrame) -> Figure:
-    column, label = _MEASURES.get(experiment, ("speedup", "best speedup"))
+    column, label = SWEPT[experiment]
     swept = table[table["point"].notna()]
     workloads = list(swept.groupby("workload", sort=False))[:_MAX_PANELS]
     across = 1 + (len(workloads) > _COLUMN_PANELS)

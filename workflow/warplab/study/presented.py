@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from warplab.figures.catalog import FIGURE_FILES, FIGURES, TYPESET_TABLES, across_figures
+from warplab.figures.catalog import FIGURE_FILES, FIGURES, SWEPT, TYPESET_TABLES, across_figures
 from warplab.figures.formats import Style
 from warplab.results.provenance import code_hash
 from warplab.results.schemas import EXPERIMENTS, tables_of
@@ -83,7 +83,7 @@ class Presented:
         files = [file for folder in self.api_pairs for file in self.api_files(f"{RESULTS}/{folder}")]
         for (folder, experiment), raw in self.raw.items():
             files += self.figure_files(f"{RESULTS}/{folder}", experiment)
-            if any(map(is_sweep_point, raw)):
+            if experiment in SWEPT and any(map(is_sweep_point, raw)):
                 files += self.sweep_files(f"{RESULTS}/{folder}", experiment)
             # Those of a recorded run are written only when asked for by name.
             if experiment == "profile" and "/" not in folder:
