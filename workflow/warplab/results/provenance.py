@@ -47,7 +47,7 @@ def code_hash(*parts: str) -> str:
     """Of these modules and packages of warplab. Snakemake does not see imports, so rules carry this instead."""
     roots = [_PACKAGE_ROOT / part for part in parts]
     files = [file for root in roots for file in (sorted(root.rglob("*.*")) if root.is_dir() else [root])]
-    hashes = file_hashes(file for file in files if file.suffix in (".py", ".jinja", ".cu", ".cl"))
+    hashes = file_hashes(file for file in files if file.suffix in (".py", ".jinja", ".cu", ".cl", ".h"))
     return hashlib.sha256("".join(hashes.values()).encode()).hexdigest()[:16]
 
 
