@@ -62,6 +62,12 @@ def test_a_wrong_result_shows_its_first_indices_and_its_size(cpu, tmp_path):
     assert "by up to 0.5: [5] is 10.0, not 10.5" in result["reason"]
 
 
+def test_a_sweep_that_is_wrong_at_every_point_still_gives_its_json(cpu, tmp_path):
+    (tmp_path / "reference.py").write_text("def reference(inputs, params):\n    return {'y': inputs['x'] + 0.5}\n")
+    status, result = check(cpu, shifting(cpu, tmp_path, 0, reference="reference.py", sweep={"unused": [1, 2]}))
+    assert (status, result["status"], result["findings"], len(result["points"])) == (1, "wrong", [], 2)
+
+
 def test_a_warning_leaves_the_exit_status_at_zero(cpu):
     status, result = check(cpu, ROOT / "kernels" / "faults" / "race_same_value")
     assert (status, [(own["kind"], own["severity"]) for own in result["findings"]]) == (0, [("race", "warning")])

@@ -41,9 +41,11 @@ def print_json(records: Sequence[Record]) -> None:
     measured = [point for point in points if point["status"] == "ok"]
     status = next((point["status"] for point in points if point["status"] != "ok"), "ok")
     result = {"format_version": FORMAT_VERSION, "workload": records[0].workload, "status": status}
-    result |= {key: geometric_mean([p[key] for p in measured]) for key in ("speedup", "slowdown") if key in measured[0]}
+    for key in ("speedup", "slowdown"):
+        if ratios := [point[key] for point in measured if key in point]:
+            result[key] = geometric_mean(ratios)
     if records[0].experiment == "check":
-        result["findings"] = [finding for point in measured for finding in point["findings"]]
+        result["findings"] = [finding for point in points for finding in point["findings"]]
     if records[0].experiment == "trace":
         counts: Counter[tuple[str, int]] = Counter()
         for line in (line for point in measured for line in point["lines"]):
