@@ -10,7 +10,7 @@ from matplotlib.text import Text
 from support import ROOT
 from warplab.figures.fitting import lay_out
 from warplab.figures.formats import Style
-from warplab.figures.render import styled
+from warplab.figures.style import styled
 from warplab.results.records import read_record
 from warplab.results.tables import build_tables
 

@@ -2,9 +2,12 @@
 
 from dataclasses import asdict
 
+import matplotlib
 import pytest
+from presenting import recorded
 from support import fake_info
 from warplab.figures.profile import profile_roofline
+from warplab.figures.profile_page import write_page
 from warplab.results.records import Record
 from warplab.results.tables import build_tables
 
@@ -27,3 +30,10 @@ def test_points_the_ridge_and_labels_that_do_not_cover_each_other():
     boxes = {text.get_text(): text.get_window_extent() for text in figure.axes[0].texts if text.get_text()}
     assert {"a", "b", "c", "cached*"} <= boxes.keys()
     assert all(box.count_overlaps(list(boxes.values())) == 1 for box in boxes.values())
+
+
+def test_a_users_matplotlibrc_does_not_change_the_page(tmp_path):
+    write_page(tmp_path / "plain.html", recorded("profile")[0])
+    with matplotlib.rc_context({"axes.facecolor": "black"}):
+        write_page(tmp_path / "dark.html", recorded("profile")[0])
+    assert len({page.read_text() for page in tmp_path.iterdir()}) == 1

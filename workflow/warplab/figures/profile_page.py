@@ -2,7 +2,6 @@
 
 import base64
 import io
-import warnings
 from pathlib import Path
 
 import jinja2
@@ -10,7 +9,7 @@ import matplotlib
 
 from warplab.figures import profile_text
 from warplab.figures.profile import profile_roofline
-from warplab.figures.style import RC_PARAMS, device_caption
+from warplab.figures.style import device_caption, styled
 from warplab.results.files import write_text
 from warplab.results.records import Record
 from warplab.results.tables import build_tables
@@ -23,8 +22,7 @@ def write_page(path: Path, record: Record, recorded: bool = False) -> None:
     tables = build_tables("profile", "", [record], recorded)
     picture = io.BytesIO()
     # With a fixed salt and no date, the same record gives the same page.
-    with matplotlib.rc_context(RC_PARAMS | {"svg.hashsalt": "warplab"}), warnings.catch_warnings():  # type: ignore[arg-type]
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+    with styled(), matplotlib.rc_context({"svg.hashsalt": "warplab"}):
         figure = profile_roofline(tables["profile_kernels"], tables["profile_ceilings"], _ROOFLINE_INCHES)
         figure.savefig(picture, format="svg", metadata={"Date": None})
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)

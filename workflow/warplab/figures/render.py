@@ -1,13 +1,10 @@
 """Draws an experiment's figures from its tables, and writes each with its data and its caption."""
 
 import importlib
-import warnings
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
-import matplotlib
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -17,7 +14,7 @@ from warplab.figures.catalog import FIGURE_FORMATS, FIGURES, TYPESET_TABLES, dra
 from warplab.figures.fitting import is_page_wide, lay_out
 from warplab.figures.formats import Style
 from warplab.figures.micro.apis import micro_apis
-from warplab.figures.style import RC_PARAMS, Sheet, device_caption
+from warplab.figures.style import Sheet, device_caption, styled
 from warplab.figures.sweeps import sweep_figure
 from warplab.figures.typesetting import typeset
 from warplab.results.files import write_text, writing
@@ -57,16 +54,6 @@ def render_apis(folder: Path, cuda: Path, opencl: Path, style: Style) -> None:
 def folder_key(folder: Path) -> str:
     """What LaTeX calls a folder of results/."""
     return latex.key("recorded/" * (folder.parent.name == "recorded") + folder.name)
-
-
-@contextmanager
-def styled() -> Iterator[None]:
-    """A user's matplotlibrc would change sizes and fonts."""
-    with matplotlib.rc_context(), warnings.catch_warnings():
-        matplotlib.rcdefaults()
-        matplotlib.rcParams.update(RC_PARAMS)  # type: ignore[arg-type]
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        yield
 
 
 def _table(folder: Path, name: str) -> pd.DataFrame:

@@ -1,7 +1,11 @@
 """The one look of all figures."""
 
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
+import matplotlib
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -97,3 +101,13 @@ def new_figure(table: pd.DataFrame, height_inches: float, width_inches: float = 
     figure = new_sheet(height_inches, width_inches)
     figure.suptitle(device_caption(table), fontweight="bold", wrap=True)
     return figure
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    """A user's matplotlibrc would change sizes and fonts."""
+    with matplotlib.rc_context(), warnings.catch_warnings():
+        matplotlib.rcdefaults()
+        matplotlib.rcParams.update(RC_PARAMS)  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        yield

@@ -10,8 +10,8 @@ from warplab.figures.catalog import across_figures
 from warplab.figures.devices import Run, across_devices
 from warplab.figures.formats import Style
 from warplab.figures.metrics import METRIC_TABLES, metric_rows
-from warplab.figures.render import styled, write_figure
-from warplab.figures.style import device_caption, identity
+from warplab.figures.render import write_figure
+from warplab.figures.style import device_caption, identity, styled
 from warplab.publish.claims import claims_table, typeset_claims
 from warplab.publish.numbers import headline_numbers, macros
 from warplab.publish.pages import figure_page, table_page, write_page
