@@ -48,6 +48,11 @@ def test_init_again_adds_what_is_missing_and_changes_nothing():
     assert all(path.read_bytes() == content for path, content in before.items())
 
 
+def test_init_does_not_take_another_folders_planted_faults_for_its_workloads():
+    add("other/kernels/faults/mine")
+    assert Path("other/kernels/workloads/saxpy/workload.yaml") in write_study(Path("other"))
+
+
 def test_init_refuses_a_file_and_the_folder_of_another_workflow():
     Path("theirs/workflow").mkdir(parents=True)
     Path("theirs/workflow/Snakefile").write_text("rule all: ...")

@@ -19,16 +19,16 @@ _NOT_WORKLOADS = (Path("kernels/micro"), Path("kernels/faults"))
 _MAX_FOLDER_DEPTH = 4
 
 
-def _workloads_below(folder: Path, depth: int = _MAX_FOLDER_DEPTH) -> Iterator[Path]:
+def _workloads_below(folder: Path, left_out: Sequence[Path] = (), depth: int = _MAX_FOLDER_DEPTH) -> Iterator[Path]:
     """Folders may be grouped in folders. What is inside a workload's folder is its own."""
     for child in sorted(folder.glob("[!.]*")) if depth else ():
-        if child.is_dir() and child not in _NOT_WORKLOADS:
+        if child.is_dir() and child not in left_out:
             path = workload_file_in(child)
-            yield from [path] if path else _workloads_below(child, depth - 1)
+            yield from [path] if path else _workloads_below(child, left_out, depth - 1)
 
 
 def own_workloads(study: Path = Path()) -> list[Path]:
-    return list(_workloads_below(study / WORKLOAD_FOLDER.parent))
+    return list(_workloads_below(study / WORKLOAD_FOLDER.parent, [study / folder for folder in _NOT_WORKLOADS]))
 
 
 def _by_folder(paths: Iterable[Path]) -> dict[str, Path]:
