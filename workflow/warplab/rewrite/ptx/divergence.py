@@ -7,9 +7,6 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from functools import reduce
-from operator import and_
 
 from warplab.rewrite.ptx.dataflow import Dataflow
 from warplab.rewrite.ptx.opcodes import (
@@ -23,7 +20,8 @@ from warplab.rewrite.ptx.opcodes import (
 )
 from warplab.rewrite.ptx.origins import alignment_of, find_alignments, integer_in
 from warplab.rewrite.ptx.program import Program
-from warplab.rewrite.ptx.syntax import Directive, Function, Instruction, Label, symbol_of, with_unique_names
+from warplab.rewrite.ptx.syntax import Directive, Function, Instruction, symbol_of, with_unique_names
+from warplab.rewrite.ptx.wait_paths import blocks_by_function, unheld_code
 from warplab.workload.model import Geometry
 
 # A value is the same in the whole block; or within each warp; or there but for its low five bits, as a thread's number.
@@ -34,12 +32,6 @@ _OWN_RESULTS = MASKED | WHOLE_WARP | {"atom", "multimem", "suld", "activemask", 
 _INTEGER = re.compile(r"[bsu](16|32|64)")
 _RACING_LOADS = {"volatile", "relaxed", "acquire", "cv", "mmio", "local"}
 _SPACES = {"global", "shared", "const", "param"}
-
-
-@dataclass
-class _Block:
-    code: list[Instruction] = field(default_factory=list)
-    successors: list[int] = field(default_factory=list)
 
 
 def find_skippable_wait(program: Program, geometry: Geometry) -> tuple[Function, Instruction] | None:
@@ -55,9 +47,7 @@ class _Analysis:
     def __init__(self, program: Program, geometry: Geometry) -> None:
         self._originals = {function.name: function for function in program.module.functions}
         self._functions = {name: with_unique_names(function) for name, function in self._originals.items()}
-        self._blocks = {name: _find_blocks(function) for name, function in self._functions.items()}
-        self._regions = {name: _regions(blocks) for name, blocks in self._blocks.items()}
-        _drop_what_follows_the_waits(self._blocks[program.entry.name])
+        self._blocks = blocks_by_function(program, self._functions)
         self._copies = {name: _copies(function) for name, function in self._functions.items()}
         self._live_masks = {name: _live_masks(function) for name, function in self._functions.items()}
         self._has_local = any(
@@ -81,9 +71,8 @@ class _Analysis:
 
     def skippable_waits(self) -> Iterator[tuple[Function, Instruction]]:
         for name, blocks in self._blocks.items():
-            ways_out = _ways_out_without_barrier(blocks)
-            for index, block in enumerate(blocks):
-                for instruction in _without_held_warp_functions(block, ways_out):
+            for index, code in unheld_code(blocks).items():
+                for instruction in code:
                     level = self._reach(name, index, instruction)
                     if level > (_SAME if is_barrier(instruction) else _BY_WARP) and self._waits(name, instruction):
                         place = [*map(id, self._functions[name].instructions)].index(id(instruction))
@@ -111,7 +100,7 @@ class _Analysis:
         return _BY_THREAD if level == _IN_LOW_BITS else level
 
     def _propagate(self, name: str) -> None:
-        for index, block in enumerate(self._blocks[name]):
+        for index, block in self._blocks[name].items():
             for instruction in block.code:
                 reach = self._reach(name, index, instruction)
                 if instruction.operation == "call":
@@ -125,7 +114,7 @@ class _Analysis:
             if len(block.successors) > 1:
                 last = block.code[-1]
                 deciding = (*last.guard, *(last.operands[0] if last.operation == "brx" else ()))
-                for inner in self._regions[name][index]:
+                for inner in block.region:
                     self._raise(name, inner, max(self._level(name, token) for token in deciding))
 
     def _call(self, name: str, call: Instruction, reach: int) -> None:
@@ -199,27 +188,6 @@ class _Analysis:
         return self._sizes.get(text, integer_in((text,)))
 
 
-def _holds_the_block(instruction: Instruction) -> bool:
-    return is_barrier(instruction) and not instruction.guard
-
-
-def _ways_out_without_barrier(blocks: list[_Block]) -> set[int]:
-    """The blocks from whose start a thread may leave the function before it meets a barrier."""
-    open_blocks = {index: block for index, block in enumerate(blocks) if not any(map(_holds_the_block, block.code))}
-    found = {index for index, block in open_blocks.items() if not block.successors}
-    while more := {index for index, block in open_blocks.items() if found.intersection(block.successors)} - found:
-        found |= more
-    return found
-
-
-def _without_held_warp_functions(block: _Block, ways_out: set[int]) -> list[Instruction]:
-    """No thread has returned while a barrier is still to come: that barrier is refused unless all of them reach it."""
-    last_held = max((place for place, own in enumerate(block.code) if _holds_the_block(own)), default=0)
-    if block.successors and ways_out.isdisjoint(block.successors):
-        last_held = len(block.code)
-    return [own for place, own in enumerate(block.code) if place >= last_held or not is_warp_function(own)]
-
-
 def _copies(function: Function) -> dict[str, str]:
     """What each register holds that is written once, with a copy of another or with a literal."""
     code = list(filter(has_result, function.instructions))
@@ -251,66 +219,3 @@ def _live_masks(function: Function) -> set[str]:
     while others := {token for own in code if not gives_live_lanes(own) for token in own.operands[0]} & masks:
         masks -= others
     return masks
-
-
-def _find_blocks(function: Function) -> list[_Block]:
-    """The last one is the exit. A trap ends the whole launch, so it counts as no way out."""
-    blocks, labels = [_Block()], {}
-    for statement in function.body or []:
-        if isinstance(statement, Label):
-            labels[statement.name] = len(blocks)
-            blocks.append(_Block())
-        elif isinstance(statement, Instruction):
-            blocks[-1].code.append(statement)
-            if statement.operation in ("bra", "brx", "ret", "exit"):
-                blocks.append(_Block())
-    tables = [s for s in function.body or [] if isinstance(s, Directive) and s.name == ".branchtargets"]
-    for index, block in enumerate(blocks):
-        last = block.code[-1] if block.code else Instruction("nop")
-        if last.operation in ("ret", "exit"):
-            block.successors = [len(blocks)]
-        elif last.operation == "bra":
-            block.successors = [labels[last.operands[0][0]]]
-        elif last.operation == "brx":
-            block.successors = [labels[token] for table in tables for token in table.tokens if token in labels]
-        if last.guard or not block.successors:
-            block.successors.append(index + 1)
-    return [*blocks, _Block()]
-
-
-def _drop_what_follows_the_waits(blocks: list[_Block]) -> None:
-    """It decides nothing about them, but may write the same registers."""
-
-    def last_wait(block: _Block) -> int:
-        waits = (is_barrier(own) or is_warp_function(own) or own.operation == "call" for own in block.code)
-        return max((place + 1 for place, is_wait in enumerate(waits) if is_wait), default=0)
-
-    leading = {index for index, block in enumerate(blocks) if last_wait(block)}
-    while more := {i for i, block in enumerate(blocks) if i not in leading and leading.intersection(block.successors)}:
-        leading |= more
-    for block in blocks:
-        if leading.isdisjoint(block.successors):
-            block.code, block.successors = block.code[: last_wait(block)], []
-
-
-def _regions(blocks: list[_Block]) -> dict[int, set[int]]:
-    """For each branch, the blocks before its paths meet again."""
-    post_dominators = [-1] * (len(blocks) - 1) + [1 << len(blocks) - 1]
-    changed = True
-    while changed:
-        changed = False
-        for index in reversed(range(len(blocks) - 1)):
-            bits = reduce(and_, (post_dominators[other] for other in blocks[index].successors)) | 1 << index
-            changed |= bits != post_dominators[index]
-            post_dominators[index] = bits
-    regions = {}
-    for index, block in enumerate(blocks):
-        if len(block.successors) > 1:
-            region = regions[index] = set[int]()
-            pending = list(block.successors)
-            while pending:
-                inner = pending.pop()
-                if inner not in region and (inner == index or not post_dominators[index] >> inner & 1):
-                    region.add(inner)
-                    pending += blocks[inner].successors
-    return regions
