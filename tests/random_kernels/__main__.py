@@ -5,6 +5,7 @@ cd tests && python -m random_kernels FIRST COUNT [--device cuda:0 | opencl:cpu |
 
 import argparse
 import multiprocessing
+import random
 import tempfile
 import traceback
 from collections import Counter
@@ -77,10 +78,12 @@ def main():
     parser.add_argument("count", type=int)
     parser.add_argument("--device", default="opencl:cpu")
     parser.add_argument("--trials", nargs="+", choices=list(TRIALS), default=list(TRIALS))
+    parser.add_argument("--each", type=int, help="give each kernel only so many of the trials, chosen by its seed")
     arguments, totals = parser.parse_args(), Counter()
     worker = _Worker(arguments.device)
     for seed in range(arguments.first, arguments.first + arguments.count):
-        for trial in arguments.trials:
+        chosen = random.Random(seed).sample(arguments.trials, arguments.each or len(arguments.trials))
+        for trial in (own for own in arguments.trials if own in chosen):
             outcome, detail = worker.ask(trial, seed)
             totals[trial, outcome] += 1
             if outcome != "passed":
