@@ -6,6 +6,7 @@ from pathlib import Path
 
 from warplab.errors import WarplabError
 from warplab.figures.formats import Style
+from warplab.results.layout import is_recorded, table_path
 
 
 def measure(job_json: str, output: str, device_index: str | None = None) -> None:
@@ -24,8 +25,7 @@ def tables(experiment: str, folder: str, *raw_files: str) -> None:
     from warplab.results.tables import build_tables, write_table
 
     records = [read_record(Path(file)) for file in raw_files]
-    recorded = Path(folder).parent.name == "recorded"
-    for name, table in build_tables(experiment, Path(folder).name, records, recorded).items():
+    for name, table in build_tables(experiment, Path(folder).name, records, is_recorded(Path(folder))).items():
         write_table(Path(folder, "tables"), name, table)
 
 
@@ -39,9 +39,8 @@ def pages(folder: str, *raw_files: str) -> None:
     from warplab.figures.profile_page import write_page
     from warplab.results.records import read_record
 
-    recorded = Path(folder).parents[1].name == "recorded"
     for file in map(Path, raw_files):
-        write_page(Path(folder, f"{file.stem}.html"), read_record(file), recorded)
+        write_page(Path(folder, f"{file.stem}.html"), read_record(file), is_recorded(Path(folder).parent))
 
 
 def sweep(experiment: str, folder: str, *style: str) -> None:
@@ -56,7 +55,7 @@ def apis(folder: str, cuda: str, opencl: str, *style: str) -> None:
     from warplab.results.tables import read_table, write_table
 
     models = [
-        {name: read_table(Path(own, "tables", f"{name}.parquet")) for name in ("micro_model", "micro_instructions")}
+        {name: read_table(table_path(Path(own), name)) for name in ("micro_model", "micro_instructions")}
         for own in (cuda, opencl)
     ]
     write_table(Path(folder, "tables"), "micro_apis", pair_apis(Path(folder).name, *models))
@@ -89,10 +88,9 @@ def verdict(summary_file: str) -> None:
 
 
 if __name__ == "__main__":
+    jobs = {job.__name__: job for job in (measure, tables, figures, pages, sweep, apis, summary, paper, verdict)}
     try:
-        {job.__name__: job for job in (measure, tables, figures, pages, sweep, apis, summary, paper, verdict)}[
-            sys.argv[1]
-        ](*sys.argv[2:])
+        jobs[sys.argv[1]](*sys.argv[2:])
     except WarplabError as error:
         print(error, file=sys.stderr)
         sys.exit(error.exit_status)

@@ -9,7 +9,7 @@ import typer
 from warplab.cli.experiments import command_config, run_command
 from warplab.cli.options import AsJson, DeviceName, FixedParams, Preset, Seed, TimeLimit, WorkloadPath
 from warplab.experiments.profile.units import MICRO_UNITS
-from warplab.study.measurements import RESULTS
+from warplab.results.layout import RESULTS
 
 
 def profile(

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
+from warplab.results.layout import api_pairs
+
 FIGURE_FORMATS = ("pdf", "png")
 # Beside each figure: the rows that it was drawn from, its caption, and a LaTeX float with both.
 FIGURE_FILES = (*FIGURE_FORMATS, "csv", "txt", "tex")
@@ -58,7 +60,7 @@ def across_figures(experiments: Mapping[str, Sequence[str]]) -> list[str]:
     by_experiment = {name: [own for own in experiments if name in experiments[own]] for name in FIGURES}
     shared = [name for name, folders in by_experiment.items() if len(folders) > 1]
     names = [f"devices_{name}" for name in shared if name in ACROSS_DEVICES]
-    has_both_apis = any(own.replace("-cuda", "-opencl") in set(by_experiment["run"]) - {own} for own in experiments)
+    has_both_apis = bool(api_pairs(by_experiment["run"]))
     return [
         *["devices"] * bool(names),
         *names,

@@ -1,6 +1,5 @@
 """Figures across devices, and across CUDA and OpenCL."""
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -8,14 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from warplab.figures.catalog import ACROSS_DEVICES
-from warplab.figures.dots import (
-    MEAN_LABEL,
-    mean_of_workloads,
-    name_rows,
-    ratio_axis,
-    rows_height,
-    with_interval,
-)
+from warplab.figures.dots import MEAN_LABEL, mean_of_workloads, name_rows, ratio_axis, rows_height, with_interval
 from warplab.figures.micro.panels import draw_curve, log_y_axis, power_ticks
 from warplab.figures.names import short_names
 from warplab.figures.style import (
@@ -30,8 +22,8 @@ from warplab.figures.style import (
     keep_rows,
     new_sheet,
 )
+from warplab.results.layout import without_api
 
-_API_MARK = re.compile(r"-(cuda|opencl)(?=(-\d+)?$)")
 _APIS = ("cuda", "opencl")
 # As many panels as a page has room for, side by side.
 _MAX_PANELS = 5
@@ -52,7 +44,7 @@ class Run(NamedTuple):
     def card(self) -> str:
         """Its name in a figure, which both APIs of a GPU share."""
         marks = ["not a GPU"] * (self.identity["device_kind"] == "CPU") + ["recorded"] * bool(self.identity["recorded"])
-        return _API_MARK.sub("", self.identity["device"]) + f" ({', '.join(marks)})" * bool(marks)
+        return without_api(self.identity["device"]) + f" ({', '.join(marks)})" * bool(marks)
 
     def measured(self, result: str) -> pd.DataFrame:
         rows = self.results[self.results["result"].eq(result) & self.results["status"].eq("ok")]

@@ -18,6 +18,7 @@ from warplab.figures.style import Sheet, device_caption, styled
 from warplab.figures.sweeps import sweep_figure
 from warplab.figures.typesetting import typeset
 from warplab.results.files import write_text, writing
+from warplab.results.layout import RECORDED, is_recorded, table_path
 from warplab.results.tables import read_rows, write_csv
 
 _FLOAT = r"""\begin{{{environment}}}
@@ -53,11 +54,11 @@ def render_apis(folder: Path, cuda: Path, opencl: Path, style: Style) -> None:
 
 def folder_key(folder: Path) -> str:
     """What LaTeX calls a folder of results/."""
-    return latex.key("recorded/" * (folder.parent.name == "recorded") + folder.name)
+    return latex.key(f"{RECORDED}/" * is_recorded(folder) + folder.name)
 
 
 def _table(folder: Path, name: str) -> pd.DataFrame:
-    return read_rows(folder / "tables" / f"{name}.parquet")
+    return read_rows(table_path(folder, name))
 
 
 def _render(

@@ -12,8 +12,9 @@ from warplab.errors import BadInput
 from warplab.figures.dots import MEAN_LABEL, row_names
 from warplab.figures.metrics import EXACT, METRICS, metric_rows
 from warplab.publish.provenance import facts_of
-from warplab.results.folders import device_folders, read_device, take_provenance
+from warplab.results.folders import device_folders, read_device
 from warplab.results.records import FAILED_STATUSES
+from warplab.results.tables import take_provenance
 
 # The chance that two runs of the same code differ anywhere, however many rows they have.
 FALSE_ALARM_RATE = 0.05

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from warplab.errors import BadInput
 from warplab.publish.scrub import FREE_TEXT, OUTSIDE, Scrubber, codec_of
 from warplab.results.files import writing
+from warplab.results.layout import PUBLISHED, RESULTS
 from warplab.results.provenance import file_hashes
 from warplab.results.records import read_record
 from warplab.results.tables import read_table, write_table
@@ -19,7 +20,7 @@ from warplab.results.tables import read_table, write_table
 # The author's results go here, where the reviewer's run neither overwrites them nor takes them for its own.
 SUBMITTED = "submitted"
 # Only these are taken: a study's folder may hold anything.
-_STUDY_PARTS = ("Snakefile", "config", "kernels", "profiles", "results/published")
+_STUDY_PARTS = ("Snakefile", "config", "kernels", "profiles", f"{RESULTS}/{PUBLISHED}")
 _SOFTWARE_PARTS = ("workflow", "locks", "environment.yml", "pyproject.toml", "hatch_build.py", "reproduce")
 _OTHER_PARTS = ("README.md", "LICENSE", "CITATION.cff")
 _LEFT_OUT = re.compile(r"\..*|__pycache__|logs|.*\.(pyc|aux|log|out)|.*~")
@@ -45,9 +46,9 @@ def export_study(study: Path, archive: Path, hosts: Iterable[str] = ()) -> Expor
         for part in (*_STUDY_PARTS, *_SOFTWARE_PARTS, *_OTHER_PARTS)
         for path in _files(study / part)
     }
-    for own in sorted((study / "results").iterdir()):
-        for path in _files(own) if own.name not in ("published", "report") else ():
-            files[SUBMITTED / path.relative_to(study / "results")] = path
+    for own in sorted((study / RESULTS).iterdir()):
+        for path in _files(own) if own.name not in (PUBLISHED, "report") else ():
+            files[SUBMITTED / path.relative_to(study / RESULTS)] = path
     for source, digests in _measured_sources(study).items():
         if not (study / source).is_file():
             warnings.append(f"{source} was measured, and is gone")

@@ -17,10 +17,11 @@ from warplab.publish.numbers import headline_numbers, macros
 from warplab.publish.pages import figure_page, table_page, write_page
 from warplab.publish.provenance import facts_of
 from warplab.results.files import write_text
-from warplab.results.folders import EXPERIMENT_OF, take_provenance
+from warplab.results.folders import EXPERIMENT_OF
+from warplab.results.layout import is_recorded, table_path
 from warplab.results.records import FORMAT_VERSION
 from warplab.results.schemas import tables_of
-from warplab.results.tables import read_table, write_table
+from warplab.results.tables import read_rows, read_table, take_provenance, write_table
 
 _STUDY = "all devices"
 
@@ -39,7 +40,7 @@ def write_paper(results: Path, experiments: Mapping[str, Sequence[str]], extras:
     for name, table in (("numbers", numbers), ("claims", claims)):
         table.attrs = {"format_version": FORMAT_VERSION}
         write_table(paper / "tables", name, table)
-        table_page(paper / f"tables/{name}.parquet", report / _STUDY / "tables" / f"{name}.html")
+        table_page(table_path(paper, name), report / _STUDY / "tables" / f"{name}.html")
     for name in across_figures(experiments):
         with styled():
             write_figure(across_devices(name, runs), paper, name, style)
@@ -56,7 +57,7 @@ def _read_run(results: Path, folder: str, experiments: Sequence[str], report: Pa
     tables: dict[str, pd.DataFrame] = {}
     pages = _pages(report, folder)
     for experiment in experiments:
-        paths = {name: results / folder / "tables" / f"{name}.parquet" for name in tables_of(experiment)}
+        paths = {name: table_path(results / folder, name) for name in tables_of(experiment)}
         first = read_table(next(iter(paths.values())))
         facts = facts_of(take_provenance(first).values())
         rows = [("", "value"), *((name, ", ".join(values)) for name, values in facts.items())]
@@ -65,12 +66,11 @@ def _read_run(results: Path, folder: str, experiments: Sequence[str], report: Pa
         for name, path in paths.items():
             table_page(path, pages / "tables" / f"{name}.html", device_caption(first))
     for name in (name for name in (*METRIC_TABLES, "micro_latency") if EXPERIMENT_OF[name] in experiments):
-        tables[name] = read_table(results / folder / "tables" / f"{name}.parquet")
-        take_provenance(tables[name])
+        tables[name] = read_rows(table_path(results / folder, name))
     return Run(folder, dict(identity(first)), tables, metric_rows(tables))
 
 
 def _pages(report: Path, folder: str) -> Path:
     """Its name becomes a heading of the report, and passes through reStructuredText and JavaScript."""
     name = latex.key(Path(folder).name)
-    return report / (f"{name} recorded" if "/" in folder else name)
+    return report / (f"{name} recorded" if is_recorded(Path(folder)) else name)

@@ -7,13 +7,13 @@ from pathlib import Path
 import pandas as pd
 
 from warplab.errors import BadInput
+from warplab.results.layout import PUBLISHED, RESULTS, is_recorded, table_path
 from warplab.results.records import read_record
 from warplab.results.schemas import EXPERIMENTS, tables_of
-from warplab.results.tables import build_tables, read_table
+from warplab.results.tables import build_tables, read_table, take_provenance
 from warplab.workload.validation import suggestion
 
 EXPERIMENT_OF = {table: experiment for experiment in EXPERIMENTS for table in tables_of(experiment)}
-_RECORDED = ("published", "recorded")
 
 
 def device_folders(path: Path) -> dict[str, Path]:
@@ -22,10 +22,10 @@ def device_folders(path: Path) -> dict[str, Path]:
         raise BadInput(f"{path}: " + ("not a folder; unpack an export first" if path.exists() else "no such folder"))
     if _is_device(path):
         return {path.resolve().name: path}
-    for parent in (path, path / "results"):
+    for parent in (path, path / RESULTS):
         if found := {own.name: own for own in sorted(parent.glob("[!.]*")) if _is_device(own)}:
             return found
-    recorded = [own for own in (path / "published", path / "results/published") if own.is_dir()]
+    recorded = [own for own in (path / PUBLISHED, path / RESULTS / PUBLISHED) if own.is_dir()]
     hint = f"; the recorded runs are in {recorded[0]}" if recorded else ""
     raise BadInput(f"{path}: no results here: no device's folder with raw/ or tables/{hint}")
 
@@ -35,7 +35,7 @@ def _is_device(folder: Path) -> bool:
 
 
 def _stored(folder: Path, table: str) -> Path | None:
-    return path if (path := folder / "tables" / f"{table}.parquet").is_file() else None
+    return path if (path := table_path(folder, table)).is_file() else None
 
 
 def read_device(folder: Path, names: Iterable[str]) -> dict[str, pd.DataFrame]:
@@ -58,7 +58,7 @@ def read_device(folder: Path, names: Iterable[str]) -> dict[str, pd.DataFrame]:
 def _from_raw(folder: Path, experiment: str, files: list[Path]) -> dict[str, pd.DataFrame]:
     records = [read_record(file) for file in files]
     try:
-        return build_tables(experiment, folder.name, records, folder.parent.name in _RECORDED)
+        return build_tables(experiment, folder.name, records, is_recorded(folder))
     except (KeyError, TypeError, ValueError) as error:
         raise BadInput(f"{folder / 'raw' / experiment}: not raw results of warplab ({error!r})") from None
 
@@ -77,8 +77,3 @@ def load_table(name: str, folder: str | PathLike[str], device: str | None) -> pd
     joined = pd.concat(tables.values(), ignore_index=True)
     joined.attrs = {"provenance": provenance}
     return joined
-
-
-def take_provenance(table: pd.DataFrame) -> dict[str, dict]:
-    """By job. It leaves the table, as pandas would copy it at every operation."""
-    return table.attrs.pop("provenance", {})

@@ -290,7 +290,7 @@ _COLUMNS: dict[str, dict[str, Schema]] = {
 }
 
 EXPERIMENTS = tuple(_COLUMNS)
-# As rows these would take most of a raw file. The tables of the first release stay as they were.
+# As rows these would take most of a raw file. The format has the four of plain counting as rows.
 STORED_BY_COLUMN = [
     name for name in _COLUMNS["trace"] if name not in ("trace", "trace_kernels", "trace_blocks", "trace_lines")
 ]

@@ -101,7 +101,12 @@ def read_table(path: Path) -> pd.DataFrame:
 
 
 def read_rows(path: Path) -> pd.DataFrame:
-    """The table without its provenance, which pandas would copy at every operation."""
+    """The table without its provenance."""
     table = read_table(path)
-    table.attrs = {key: value for key, value in table.attrs.items() if key != "provenance"}
+    take_provenance(table)
     return table
+
+
+def take_provenance(table: pd.DataFrame) -> dict[str, dict]:
+    """By job. It leaves the table, as pandas would copy it at every operation."""
+    return table.attrs.pop("provenance", {})

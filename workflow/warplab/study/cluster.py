@@ -14,10 +14,10 @@ from pydantic import TypeAdapter
 from warplab.backends.base import DeviceInfo
 from warplab.errors import BadInput
 from warplab.results.files import write_text
+from warplab.results.layout import RESULTS
 from warplab.study.config import CONFIG_FILE, DEVICE_FOLDER, DeviceFile
 from warplab.study.devices import ConfiguredDevice, devices_of_file
 from warplab.study.identity import is_same_device
-from warplab.study.measurements import RESULTS
 from warplab.study.slurm import survey
 from warplab.workload.textfile import read_text
 from warplab.workload.validation import suggestion

@@ -10,12 +10,13 @@ from urllib.parse import quote
 
 from warplab.bundled import own_or_bundled
 from warplab.errors import BadInput
-from warplab.experiments.fuse.model import MICRO_UNITS
+from warplab.experiments.fuse.model import MICRO_UNITS as MODEL_UNITS
 from warplab.experiments.micro.parts import BANDWIDTH, PARTS
 from warplab.experiments.micro.sizes import default_sizes
 from warplab.experiments.profile.units import MICRO_UNITS as CEILING_UNITS
 from warplab.experiments.runner import measuring_code_hash, swept_values
 from warplab.experiments.task import Subject, Task
+from warplab.results.layout import raw_path
 from warplab.results.provenance import fingerprints
 from warplab.study.check_jobs import check_options, fault_jobs
 from warplab.study.config import StudyConfig
@@ -26,7 +27,6 @@ from warplab.study.selection import choose_pairs, choose_ratio_pairs
 from warplab.workload.file import WorkloadFile
 from warplab.workload.model import Language
 
-RESULTS = Path("results")
 MICRO_FOLDER = Path("kernels/micro")
 # Stands before each swept value in the name of a raw file.
 POINT_MARK = ","
@@ -47,8 +47,7 @@ def list_jobs(
     groups = choose_pairs(list(workloads), config) if experiment == "fuse" else [(name,) for name in workloads]
     jobs = {}
     for group in groups:
-        files = [workloads[name] for name in group]
-        stem = "+".join(quote(name, safe="") for name in group)
+        files, stem = [workloads[name] for name in group], _stem(*group)
         if experiment == "trace":
             task = replace(task, trace=config.trace.options(_trace_modes(task.preset, group[0])))
         if experiment == "check":
@@ -56,7 +55,7 @@ def list_jobs(
         for at_point in device.at_each_point(task, files):
             job = _job(experiment, files, at_point)
             values = swept_values(job.workload, at_point).items()
-            jobs[stem + "".join(f"{POINT_MARK}{quote(name, safe='')}={value}" for name, value in values)] = job
+            jobs[stem + "".join(f"{POINT_MARK}{_stem(name)}={value}" for name, value in values)] = job
             if experiment == "specialize" and group[0] in _PROGRAM_WORKLOADS[task.preset] and not values:
                 jobs[f"{stem}+program"] = _job("specialize_program", files, at_point)
     if experiment == "profile":
@@ -69,22 +68,29 @@ def is_sweep_point(raw_file: Path) -> bool:
     return POINT_MARK in raw_file.name or CLUSTER_POINT_MARK in raw_file.name
 
 
-def raw_path(device: str, experiment: str, unit: str) -> Path:
-    return RESULTS / device / "raw" / experiment / f"{unit}.json"
+def _stem(*names: str) -> str:
+    return "+".join(quote(name, safe="") for name in names)
 
 
-def _is_stored(raw_file: Path, device: ConfiguredDevice) -> bool:
-    """For a job to read, in a run that does not measure it."""
-    return raw_file.exists() and not was_measured_elsewhere(raw_file, device.info)
+def _micro_records(
+    units: Sequence[str], device: ConfiguredDevice, task: Task, config: StudyConfig
+) -> tuple[tuple[Path, ...], tuple[Path, ...]]:
+    """The raw files of these jobs of `micro` that another can read, and those of them that this run writes."""
+    planned = {job.workload for job in _micro_jobs(device, task)} if "micro" in config.experiments else set()
+    paths = {unit: raw_path(device.label, "micro", unit) for unit in units}
+    awaited = tuple(path for unit, path in paths.items() if unit in planned)
+    readable = tuple(
+        path
+        for path in paths.values()
+        if path in awaited or (path.exists() and not was_measured_elsewhere(path, device.info))
+    )
+    return readable, awaited
 
 
 def _with_ceilings(
     jobs: Mapping[str, Job], device: ConfiguredDevice, task: Task, config: StudyConfig
 ) -> dict[str, Job]:
-    planned = {job.workload for job in _micro_jobs(device, task)} if "micro" in config.experiments else set()
-    paths = {unit: raw_path(device.label, "micro", unit) for unit in CEILING_UNITS}
-    records = tuple(path for unit, path in paths.items() if unit in planned or _is_stored(path, device))
-    awaited = tuple(path for unit, path in paths.items() if unit in planned)
+    records, awaited = _micro_records(CEILING_UNITS, device, task, config)
     if task.preset == "quick" and config.workloads == ["auto"] and jobs.keys() - _NOT_QUICKLY_PROFILED:
         jobs = {unit: job for unit, job in jobs.items() if unit not in _NOT_QUICKLY_PROFILED}
     return {unit: replace(job, task=replace(job.task, records=records), awaited=awaited) for unit, job in jobs.items()}
@@ -101,18 +107,15 @@ def _with_fusion_inputs(
     task = device.task(config.preset, config.seed, config.measure)
     if task.preset == "quick" and config.fuse.sizes != "equal":
         return dict(fusions)
-    planned = _micro_jobs(device, task) if "micro" in config.experiments else ()
-    units = {job.workload for job in planned}
-    paths = {unit: raw_path(device.label, "micro", unit) for unit in MICRO_UNITS}
-    model = [path for unit, path in paths.items() if unit in units or _is_stored(path, device)]
+    model, awaited_model = _micro_records(MODEL_UNITS, device, task, config)
     is_equal = config.fuse.sizes != "given"
     ratio_pairs = choose_ratio_pairs(groups, config) if is_equal else []
     jobs, alone = {}, {}
     for name in dict.fromkeys(name for group in (*groups, *ratio_pairs) for name in group):
-        first, *other_points = device.at_each_point(replace(task, records=tuple(model)), [workloads[name]])
+        first, *other_points = device.at_each_point(replace(task, records=model), [workloads[name]])
         if not other_points and not first.subjects[0].point:
-            jobs[quote(name, safe="")] = _job("fuse_alone", [workloads[name]], first)
-            alone[first.subjects[0].path] = raw_path(device.label, "fuse", device.file_stem(quote(name, safe="")))
+            jobs[_stem(name)] = _job("fuse_alone", [workloads[name]], first)
+            alone[first.subjects[0].path] = raw_path(device.label, "fuse", device.file_stem(_stem(name)))
 
     def reading(own: Task, time_ratio: float | None) -> Task:
         records = dict.fromkeys([*model, *(alone[subject.path] for subject in own.subjects if subject.path in alone)])
@@ -123,9 +126,8 @@ def _with_fusion_inputs(
         files = [workloads[name] for name in pair]
         if all(file.path in alone for file in files):
             job = _job("fuse_ratios", files, reading(device.at_each_point(task, files)[0], ratio))
-            stem = "+".join([*(quote(name, safe="") for name in pair), f"ratio={ratio:g}"])
-            jobs[stem] = replace(job, workload=f"{job.workload} at {ratio:g}:1")
-    written = {*alone.values(), *(paths[unit] for unit in units & paths.keys())}
+            jobs[f"{_stem(*pair)}+ratio={ratio:g}"] = replace(job, workload=f"{job.workload} at {ratio:g}:1")
+    written = {*alone.values(), *awaited_model}
     return {
         unit: replace(job, awaited=tuple(path for path in job.task.records if path in written))
         for unit, job in jobs.items()

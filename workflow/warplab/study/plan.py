@@ -11,17 +11,16 @@ from warplab.backends.nvml import installed_gpus
 from warplab.errors import BadInput
 from warplab.figures.formats import Style
 from warplab.measure.child import Child
+from warplab.results.layout import PUBLISHED, RECORDED, RESULTS, raw_path
 from warplab.study.cluster import cluster_devices
 from warplab.study.config import CONFIG_FILE, DEVICE_FOLDER, DeviceFile, StudyConfig, read_config, read_device_files
 from warplab.study.devices import ConfiguredDevice, configure_devices
 from warplab.study.identity import was_measured_elsewhere
 from warplab.study.job import DISCOVERY_TIME_LIMIT_S, Job
-from warplab.study.measurements import RESULTS, list_jobs, raw_path
+from warplab.study.measurements import list_jobs
 from warplab.study.presented import Presented
 from warplab.study.scheduling import Scheduling
 from warplab.study.selection import check_names, for_preset, known_workloads, read_workloads
-
-RECORDED = "recorded"
 
 
 @dataclass(frozen=True)
@@ -92,7 +91,7 @@ def plan_study(overrides: dict[str, Any], *, is_dry_run: bool = False, is_inside
                 path = raw_path(device.label, experiment, unit)
                 study.raw.setdefault((device.label, experiment), []).append(path)
     for experiment in config.experiments if config.recorded else ():
-        for path in sorted(RESULTS.glob(f"published/*/raw/{experiment}/*.json")):
+        for path in sorted(RESULTS.glob(f"{PUBLISHED}/*/raw/{experiment}/*.json")):
             study.raw.setdefault((f"{RECORDED}/{path.parents[2].name}", experiment), []).append(path)
     return study
 

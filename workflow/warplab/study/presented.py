@@ -1,18 +1,16 @@
 """The tables, figures and other files that present a study's raw results."""
 
 import json
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from warplab.figures.catalog import FIGURE_FILES, FIGURES, SWEPT, TYPESET_TABLES, across_figures
 from warplab.figures.formats import Style
+from warplab.results.layout import RESULTS, api_pairs, is_recorded
 from warplab.results.provenance import code_hash
 from warplab.results.schemas import EXPERIMENTS, tables_of
-from warplab.study.measurements import RESULTS, is_sweep_point
-
-_CUDA_MARK = re.compile(r"-cuda(?=(-\d+)?$)")
+from warplab.study.measurements import is_sweep_point
 
 
 def _tables(folder: str, names: Iterable[str], suffixes: Sequence[str] = ("parquet", "csv")) -> list[str]:
@@ -62,12 +60,7 @@ class Presented:
     def api_pairs(self) -> dict[str, list[str]]:
         """The folders under results/ of each GPU that `micro` measures through both APIs, by a folder of its own."""
         folders = [folder for folder, experiment in self.raw if experiment == "micro"]
-        pairs = {_CUDA_MARK.sub("-both", name): [name, _CUDA_MARK.sub("-opencl", name)] for name in folders}
-        return {
-            both: [f"{RESULTS}/{name}" for name in pair]
-            for both, pair in pairs.items()
-            if pair[0] != pair[1] and pair[1] in folders
-        }
+        return {both: [f"{RESULTS}/{name}" for name in pair] for both, pair in api_pairs(folders).items()}
 
     def api_tables(self, folder: str) -> list[str]:
         return [file for own in self.api_pairs[folder] for file in self.table_files(own, "micro")]
@@ -86,7 +79,7 @@ class Presented:
             if experiment in SWEPT and any(map(is_sweep_point, raw)):
                 files += self.sweep_files(f"{RESULTS}/{folder}", experiment)
             # Those of a recorded run are written only when asked for by name.
-            if experiment == "profile" and "/" not in folder:
+            if experiment == "profile" and not is_recorded(Path(folder)):
                 files.append(f"{RESULTS}/{folder}/profiles")
         return files
 
