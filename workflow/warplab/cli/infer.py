@@ -12,8 +12,7 @@ from warplab.inference.curves import read_curve
 from warplab.inference.levels import CPU_RULES, GPU_RULES, Level, find_levels
 from warplab.measure.statistics import Estimate
 from warplab.results.records import FORMAT_VERSION
-
-_SIZE_UNITS = (("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10))
+from warplab.results.sizes import unit_of
 
 
 def infer(
@@ -52,16 +51,14 @@ def _as_json(level: Level) -> dict[str, Any]:
 def _cells(level: Level) -> list[str]:
     if _is_unfinished(level):
         return ["-", f"at least {level.latency.value:.4g}", "not reached"]
-    capacity = _with_interval(level.capacity_bytes, *_unit(level.capacity_bytes.value)) if level.capacity_bytes else "-"
+    capacity = (
+        _with_interval(level.capacity_bytes, *unit_of(level.capacity_bytes.value)) if level.capacity_bytes else "-"
+    )
     return [capacity, _with_interval(level.latency), f"{_size(level.first_bytes)} to {_size(level.last_bytes)}"]
 
 
-def _unit(size: float) -> tuple[str, int]:
-    return next(((name, scale) for name, scale in _SIZE_UNITS if size >= scale), ("B", 1))
-
-
 def _size(size: float) -> str:
-    name, scale = _unit(size)
+    name, scale = unit_of(size)
     return f"{size / scale:.4g} {name}"
 
 

@@ -15,6 +15,7 @@ from warplab.cli.profile_output import print_profile, profile_lists
 from warplab.cli.trace_output import trace_sections
 from warplab.measure.statistics import geometric_mean
 from warplab.results.records import FORMAT_VERSION, Record, Row
+from warplab.results.variants import GENERIC
 
 
 def print_table(headers: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
@@ -133,7 +134,7 @@ def _print_fusion(record: Record) -> None:
         print(f"  {best['with_fallback']:.3f} with fallback to that baseline where the search finds it faster")
         if any(row["role"] == "control" for row in unfused):
             print(f"  {_estimate(best, 'over_controls', 3)} over the best of baselines and controls")
-        if best["form"] != "generic":
+        if best["form"] != GENERIC:
             print(f"  {_estimate(best, 'combined_speedup', 3)} combined with specialization, over the generic baseline")
     for row in record.tables.get("fuse_export", ()):
         print(f"wrote {', '.join(row['files'].values())}")

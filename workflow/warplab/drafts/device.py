@@ -10,6 +10,7 @@ from warplab.backends.templates import render
 from warplab.drafts.files import TEMPLATES, create
 from warplab.experiments.micro.sizes import default_sizes
 from warplab.measure.settings import default_preset, default_settings
+from warplab.results.sizes import SIZE_UNITS
 from warplab.study.config import DEVICE_FOLDER, MeasureSection, read_device_files
 from warplab.study.devices import NO_FILE, configure_devices
 
@@ -48,5 +49,5 @@ def _draft(info: DeviceInfo, present: Sequence[DeviceInfo]) -> str:
 
 
 def _in_units(nbytes: int) -> str:
-    units = (("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10))
-    return next((f"{nbytes // size} {name}" for name, size in units if nbytes and nbytes % size == 0), str(nbytes))
+    exact = (f"{nbytes // scale} {name}" for name, scale in SIZE_UNITS.items() if nbytes and nbytes % scale == 0)
+    return next(exact, str(nbytes))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from warplab.figures.quantities import MICROSECONDS
 from warplab.results.layout import api_pairs
 
 FIGURE_FORMATS = ("pdf", "png")
@@ -32,7 +33,7 @@ _OTHER_TABLES: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(_MICRO_CURVES, ("micro_curves",)),
     **dict.fromkeys(_SPECIALIZE_VIEWS, ("specialize",)),
 }
-_TIME, _SPEEDUP = ("time_us", "time (\N{MICRO SIGN}s)"), ("speedup", "best speedup")
+_TIME, _SPEEDUP = ("time_us", f"time ({MICROSECONDS})"), ("speedup", "best speedup")
 # The experiments that have a figure of their sweeps: the column that it shows, and the label of its axis.
 SWEPT = {"run": _TIME, "specialize": _SPEEDUP, "fuse": _SPEEDUP, "trace": ("slowdown", "slowdown"), "profile": _TIME}
 

@@ -11,6 +11,7 @@ from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLoca
 
 from warplab.figures.names import LABEL_INCHES, short_names
 from warplab.figures.names import short_name as short_name
+from warplab.figures.quantities import TIMES
 from warplab.figures.style import (
     COLOURS,
     GREY,
@@ -30,7 +31,6 @@ _FRAME_INCHES = 0.95
 _MARK_INCHES = 0.08
 _LEGEND_COLUMNS = 3
 MEAN_LABEL = "geometric mean"
-TIMES = "\N{MULTIPLICATION SIGN}"
 
 
 def row_names(table: pd.DataFrame) -> pd.Series:

@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from warplab.figures.dots import TIMES, row_names
-from warplab.figures.fuse.rows import SPECIALIZED, best, best_without_prefetching, memory_with_compute, of_strategy
+from warplab.figures.dots import row_names
+from warplab.figures.fuse.rows import best, best_without_prefetching, memory_with_compute, of_strategy
+from warplab.figures.quantities import MICROSECONDS, TIMES
 from warplab.figures.specialize import best_on_own_grid, best_variant
+from warplab.results.variants import SPECIALIZED
 
 # The standard deviation, as a share, of the difference between two runs, beyond what their intervals allow.
 # Each is about a third of the largest difference between recordings on three H100 cards; docs/publishing.md has them.
@@ -49,7 +51,7 @@ _operation = partial(_single, table="micro_instructions", spread=UNCALIBRATED)
 _specialized = partial(best, form=SPECIALIZED)
 
 METRICS = (
-    Metric("run time", "run", "time_us", TIME, unit="\N{MICRO SIGN}s"),
+    Metric("run time", "run", "time_us", TIME, unit=MICROSECONDS),
     Metric("run self ratio", "run", "self_ratio", None),
     _model(UNCALIBRATED, _where("workload != 'overheads'")),
     _model(None, _where("workload == 'overheads'")),
@@ -72,7 +74,7 @@ METRICS = (
     Metric("trace slowdown", "trace", "slowdown", SLOWDOWN),
     Metric("trace {mode} {design}", "trace_modes", "slowdown", SLOWDOWN),
     Metric("trace {mode} {design} end to end", "trace_modes", "end_to_end", None),
-    Metric("profile time", "profile", "time_us", TIME, unit="\N{MICRO SIGN}s"),
+    Metric("profile time", "profile", "time_us", TIME, unit=MICROSECONDS),
     Metric("profile roof share", "profile_kernels", "roof_share", None, _where("roof_share > 0"), ""),
     Metric("check {tool} {mode}", "check_costs", "slowdown", UNCALIBRATED),
     _single("check {workload} errors", "check", "errors", EXACT, unit=""),

@@ -20,9 +20,9 @@ from warplab.figures.dots import (
 )
 from warplab.figures.specialize_program import specialize_program as specialize_program
 from warplab.figures.style import COLOURS, GREY, MARKERS
+from warplab.results.variants import COARSENED
 
 _ESTIMATE = ("", "_low", "_high")
-_COARSENED = "with coarsening"
 _FULL_SHADE = 3.0
 
 
@@ -34,7 +34,7 @@ def best_variant(table: pd.DataFrame, role: str = "rewritten") -> pd.DataFrame:
 def best_on_own_grid(table: pd.DataFrame) -> pd.DataFrame:
     """Empty for a run that did not try coarsening."""
     ranked = table[table["rank"].notna()].sort_values("rank", kind="stable")
-    ranked = ranked[ranked["variant"] != _COARSENED]
+    ranked = ranked[ranked["variant"] != COARSENED]
     return ranked[~row_names(ranked).duplicated()]
 
 

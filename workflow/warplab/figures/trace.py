@@ -18,6 +18,7 @@ from warplab.figures.dots import (
     workload_means,
 )
 from warplab.figures.names import short_names
+from warplab.figures.quantities import MICROSECONDS
 from warplab.figures.style import COLOURS, MAX_HEIGHT_INCHES, PAGE_INCHES, WIDTH_INCHES, add_note, keep_rows, new_figure
 
 _ROW_INCHES = 0.135
@@ -88,7 +89,7 @@ def trace_occupancy(table: pd.DataFrame) -> Figure:
         axes.locator_params(nbins=3)
     for axes in panels[len(workloads) :]:
         axes.set_visible(False)
-    figure.supxlabel("time since the first warp began (\N{MICRO SIGN}s)", fontsize=7)
+    figure.supxlabel(f"time since the first warp began ({MICROSECONDS})", fontsize=7)
     figure.supylabel("running warps per SM", fontsize=7)
     return figure
 

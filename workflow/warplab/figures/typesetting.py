@@ -9,15 +9,14 @@ from warplab.figures.booktabs import booktabs
 from warplab.figures.dots import MEAN_LABEL, mean_of_workloads, row_marks, row_names
 from warplab.figures.fuse.rows import best
 from warplab.figures.metrics import Rows
-from warplab.figures.micro.model import number_text, size_text
 from warplab.figures.names import short_names
+from warplab.figures.quantities import MICROSECONDS, quantity_text
 from warplab.figures.specialize import best_variant
 from warplab.figures.style import device_caption
 from warplab.figures.trace import design_means
 
 _NONE = "\N{EN DASH}"
 _INTERVALS = "Brackets hold 95% intervals."
-_US = "\N{MICRO SIGN}s"
 # A cell's text is shortened to this, as measured in the figures' font, which is wider than a paper's.
 _TEXT_INCHES = {False: 1.3, True: 2.0}
 
@@ -36,7 +35,7 @@ class Layout(NamedTuple):
 def _model_values(table: pd.DataFrame) -> pd.DataFrame:
     rows = table[table["status"] == "ok"]
     texts = [
-        finding if pd.isna(value) else size_text(value) if unit == "B" else f"{number_text(value)} {unit}"
+        finding if pd.isna(value) else quantity_text(value, unit)
         for value, unit, finding in rows[["value", "unit", "finding"]].itertuples(index=False)
     ]
     return rows.assign(text=pd.Series(texts, rows.index, "string"))
@@ -49,7 +48,7 @@ def _longest_programs(table: pd.DataFrame) -> pd.DataFrame:
 LAYOUTS = {
     "run": Layout(
         f"Median time of each unmodified kernel, and its ratio to a second build of itself. {_INTERVALS}",
-        {"workload": "Workload", "time_us~": f"Time ({_US})", "self_ratio": "Ratio"},
+        {"workload": "Workload", "time_us~": f"Time ({MICROSECONDS})", "self_ratio": "Ratio"},
     ),
     "micro_model": Layout(
         "The device as the microbenchmarks find it.",
@@ -68,7 +67,11 @@ LAYOUTS = {
     "specialize": Layout(
         f"The best variant compiled for each launch, and its speedup over the original. {_INTERVALS}",
         {"workload": "Workload", "variant": "Variant", "speedup~": "Speedup", "over_restrict": "Over restrict"}
-        | {"time_us": f"Time ({_US})", "compile_cold_ms": "Compiling (ms)", "break_even_cold": "Launches to pay"},
+        | {
+            "time_us": f"Time ({MICROSECONDS})",
+            "compile_cold_ms": "Compiling (ms)",
+            "break_even_cold": "Launches to pay",
+        },
         best_variant,
         ("speedup", "over_restrict"),
         wide=True,
@@ -88,7 +91,7 @@ LAYOUTS = {
     ),
     "fuse_alone": Layout(
         "Each kernel of the fusions alone, and what bounds its time.",
-        {"workload": "Workload", "bound": "Bound", "time_us": f"Time ({_US})"},
+        {"workload": "Workload", "bound": "Bound", "time_us": f"Time ({MICROSECONDS})"},
     ),
     "trace": Layout(
         f"Slowdown from exact counts of basic blocks. {_INTERVALS}",
@@ -104,7 +107,7 @@ LAYOUTS = {
     ),
     "profile": Layout(
         "What bounds each workload's main kernel, and the workload's median time.",
-        {"workload": "Workload", "bound": "Bound", "time_us": f"Time ({_US})"},
+        {"workload": "Workload", "bound": "Bound", "time_us": f"Time ({MICROSECONDS})"},
     ),
     "check": Layout(
         "What checking found in each kernel.", {"workload": "Workload", "errors": "Errors", "warnings": "Warnings"}

@@ -7,7 +7,7 @@ import pandas as pd
 
 from warplab.figures.booktabs import booktabs
 from warplab.figures.devices import Run
-from warplab.figures.dots import TIMES
+from warplab.figures.quantities import TIMES
 from warplab.figures.style import API_NAMES
 
 

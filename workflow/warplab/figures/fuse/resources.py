@@ -5,8 +5,9 @@ from matplotlib.figure import Figure
 
 from warplab.figures.cells import only_text
 from warplab.figures.dots import keep_series, name_rows, row_names, rows_figure
-from warplab.figures.fuse.rows import GENERIC, best, of_strategy
+from warplab.figures.fuse.rows import best, of_strategy
 from warplab.figures.style import COLOURS, GREY, MARKERS, PAGE_INCHES
+from warplab.results.variants import GENERIC
 
 _PANELS = {
     "registers": ("registers a thread, at launch", 1),

@@ -1,11 +1,9 @@
-"""Picks rows out of the table `fuse`. Early results name no form or strategy: they are all generic."""
+"""Picks rows out of the table `fuse`. In a result that names no forms or strategies, every variant is generic."""
 
 import pandas as pd
 
 from warplab.figures.dots import mean_of_workloads, row_names
-
-GENERIC, SPECIALIZED = "generic", "specialized"
-PREFETCHING = ", prefetching"
+from warplab.results.variants import GENERIC, PREFETCHING, SPECIALIZED
 
 
 def of_form(table: pd.DataFrame, form: str = GENERIC) -> pd.DataFrame:

@@ -9,9 +9,10 @@ from matplotlib.figure import Figure
 
 from warplab.figures.cells import only_text
 from warplab.figures.dots import keep_series, plain_log_ticks, row_names, with_interval
-from warplab.figures.fuse.rows import GENERIC, PREFETCHING, best, best_without_prefetching, of_strategy
+from warplab.figures.fuse.rows import best, best_without_prefetching, of_strategy
 from warplab.figures.names import short_names
 from warplab.figures.style import COLOURS, MARKERS, PAGE_INCHES, add_note, new_figure, series_look
+from warplab.results.variants import GENERIC, PREFETCHING
 
 _COLUMNS, _MAX_PAIRS, _MAX_PANELS = 3, 6, 12
 _PANEL_INCHES, _FRAME_INCHES = 1.45, 0.75

@@ -8,8 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from warplab.figures.micro.model import Model, number_text, size_text
+from warplab.figures.micro.model import Model
 from warplab.figures.micro.panels import nothing_measured
+from warplab.figures.quantities import number_text, size_text
 from warplab.figures.style import GREY, PAGE_INCHES, new_figure
 
 # In inches.

@@ -4,9 +4,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from warplab.figures.micro.model import number_text
 from warplab.figures.micro.panels import nothing_measured
 from warplab.figures.names import short_name
+from warplab.figures.quantities import number_text
 from warplab.figures.style import GREY, PAGE_INCHES, new_figure
 
 _ROW_INCHES, _FRAME_INCHES = 0.125, 0.75

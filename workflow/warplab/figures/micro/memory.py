@@ -5,8 +5,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from warplab.figures.dots import draw_rows, label_axis, rows_figure, with_interval
-from warplab.figures.micro.model import Model, size_text
+from warplab.figures.micro.model import Model
 from warplab.figures.micro.panels import Panel, draw_curve, log_y_axis, nothing_measured, panel_figure, power_ticks
+from warplab.figures.quantities import size_text
 from warplab.figures.style import COLOURS, keep_rows, new_figure
 
 _LOAD = "latency of a load ({})"

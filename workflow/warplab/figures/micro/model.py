@@ -2,17 +2,7 @@
 
 import pandas as pd
 
-_SIZE_UNITS = ("B", "KiB", "MiB", "GiB")
-
-
-def size_text(nbytes: float) -> str:
-    power = min(max(int(nbytes).bit_length() - 1, 0), 30) // 10
-    return f"{number_text(nbytes / 1024**power)} {_SIZE_UNITS[power]}"
-
-
-def number_text(value: float) -> str:
-    """Three digits, or all those before the point."""
-    return f"{value:,.0f}" if value >= 99.95 else f"{value:.3g}"
+from warplab.figures.quantities import quantity_text
 
 
 class Model:
@@ -33,8 +23,4 @@ class Model:
         row = self._rows.get((component, quantity))
         if row is None or row["status"] != "ok":
             return None
-        if pd.isna(row["value"]):
-            return str(row["finding"])
-        if row["unit"] == "B":
-            return size_text(row["value"])
-        return f"{number_text(row['value'])} {row['unit']}"
+        return str(row["finding"]) if pd.isna(row["value"]) else quantity_text(row["value"], row["unit"])

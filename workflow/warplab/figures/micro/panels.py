@@ -12,7 +12,7 @@ from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLoca
 
 from warplab.figures.cells import only_text
 from warplab.figures.dots import with_interval
-from warplab.figures.micro.model import number_text, size_text
+from warplab.figures.quantities import number_text, size_text
 from warplab.figures.style import GREY, PAGE_INCHES, WIDTH_INCHES, keep_rows, new_figure, series_look
 
 _ROW_INCHES, _FRAME_INCHES = 1.75, 0.45
