@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
-from matplotlib.figure import Figure
 
-from warplab.figures.dots import MEAN_LABEL, keep_mean, keep_series, mean_of_workloads, row_labels, row_names
-from warplab.figures.style import GREY, add_note, new_figure
+from warplab.figures.dots import keep_mean, keep_series, row_labels
+from warplab.figures.rows import MEAN_LABEL, distinct_row_names, mean_of_workloads, row_names
+from warplab.figures.style import GREY, add_note
 from warplab.results.records import FAILED_STATUSES
 
 # Light enough for black text.
@@ -21,7 +21,7 @@ _LABEL_INCHES = 1.25
 
 def draw_cells(axes: Axes, table: pd.DataFrame, columns: Mapping[str, pd.DataFrame], full_shade: float) -> None:
     """Each column's rows have a `speedup`. A cell has the deepest shade from a gain or loss of `full_shade` on."""
-    names = list(dict.fromkeys(row_names(table)))
+    names = distinct_row_names(table)
     cells = np.full((len(names) + 1, len(columns)), np.nan)
     for column, (heading, own) in enumerate(columns.items()):
         heading = " ".join(heading.split())
@@ -60,13 +60,3 @@ def _write(axes: Axes, column: int, row: int, speedup: float, status: str) -> No
         add_note(axes, "A variant marked n/a was refused or skipped, and is not in its column's mean.")
     slant = "italic" if text.startswith("0") else "normal"
     axes.text(column, row, text, fontstyle=slant, in_layout=False, **_CENTRED)
-
-
-def only_text(table: pd.DataFrame, text: str) -> Figure:
-    """In place of a figure that the run has no data for."""
-    figure = new_figure(table, 0.7)
-    add_note(figure, f"Empty: {text}.")
-    # With no axes to lay out, matplotlib would warn.
-    figure.set_layout_engine("none")
-    figure.text(0.5, 0.35, text, color=GREY, **_CENTRED)
-    return figure

@@ -3,7 +3,8 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from warplab.figures.dots import mean_of_workloads, ratio_figure
+from warplab.figures.dots import ratio_figure
+from warplab.figures.rows import mean_of_workloads
 
 _MODES = {"bounds": "bounds", "races": "races", "all": "all checks"}
 

@@ -6,10 +6,12 @@ from typing import NamedTuple
 import pandas as pd
 from matplotlib.axes import Axes
 
+from warplab.figures.axes import log_y_axis, name_rows, power_axis, ratio_axis
 from warplab.figures.catalog import ACROSS_DEVICES
-from warplab.figures.dots import MEAN_LABEL, mean_of_workloads, name_rows, ratio_axis, rows_height, with_interval
-from warplab.figures.micro.panels import draw_curve, log_y_axis, power_ticks
+from warplab.figures.dots import rows_height
+from warplab.figures.micro.panels import draw_curve
 from warplab.figures.names import short_names
+from warplab.figures.rows import MEAN_LABEL, interval_arms, mean_of_workloads, with_interval
 from warplab.figures.style import (
     API_NAMES,
     COLOURS,
@@ -130,7 +132,7 @@ def _by_workload(panels: Mapping[str, Mapping[int, pd.DataFrame]], label: str) -
     for axes, card, title in zip(grid, shown, _titles(shown, 5.2 / max(len(shown), 3)), strict=True):
         for api, rows in panels[card].items():
             offset, look = (api - 0.5) * 0.26 * (len(panels[card]) > 1), {"color": COLOURS[api], "fmt": MARKERS[api]}
-            arms = [rows["value"] - rows["value_low"], rows["value_high"] - rows["value"]]
+            arms = interval_arms(rows, "value")
             places = [names.index(item) + offset for item in rows["item"]]
             handles[api] = axes.errorbar(rows["value"], places, xerr=arms, elinewidth=0.7, **look)
             axes.errorbar(_keep(axes, rows), len(names) + offset, **look)
@@ -167,8 +169,7 @@ def _latency(runs: Sequence[Run]) -> Sheet:
     for index, (label, rows) in enumerate(zip(short_names(curves, 1.1), curves.values(), strict=True)):
         draw_curve(axes, rows["working_set_bytes"], rows, "latency_ns", index, label)
         keep_rows(axes, rows[["device", "working_set_bytes", *with_interval("latency_ns")]])
-    axes.set_xscale("log", base=2)
-    power_ticks(axes.xaxis, pd.concat(curves.values())["working_set_bytes"].astype(float), is_size=True)
+    power_axis(axes, pd.concat(curves.values())["working_set_bytes"].astype(float), is_size=True)
     log_y_axis(axes)
     axes.set(xlabel="working set", ylabel="latency of a dependent load (ns)")
     axes.grid()

@@ -1,17 +1,24 @@
 """A row for each workload, with a dot and its 95% interval for each series."""
 
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLocator
 
+from warplab.figures.axes import name_rows, ratio_axis
 from warplab.figures.names import LABEL_INCHES, short_names
-from warplab.figures.names import short_name as short_name
 from warplab.figures.quantities import TIMES
+from warplab.figures.rows import (
+    MEAN_LABEL,
+    distinct_row_names,
+    interval_arms,
+    mean_of_workloads,
+    row_marks,
+    row_names,
+    with_interval,
+)
 from warplab.figures.style import (
     COLOURS,
     GREY,
@@ -22,40 +29,22 @@ from warplab.figures.style import (
     keep_rows,
     new_figure,
 )
-from warplab.measure.statistics import geometric_mean
 
-_ROW_INCHES = 0.135
+ROW_INCHES = 0.135
 # Rows shrink to this so that a figure fits the page; their labels need it.
 _MIN_ROW_INCHES = 0.102
 _FRAME_INCHES = 0.95
 _MARK_INCHES = 0.08
 _LEGEND_COLUMNS = 3
-MEAN_LABEL = "geometric mean"
-
-
-def row_names(table: pd.DataFrame) -> pd.Series:
-    return table["workload"] + (" (" + table["point"] + ")").fillna("")
-
-
-def workload_means(rows: pd.DataFrame, column: str) -> pd.Series:
-    """The geometric mean of each workload's points."""
-    return (
-        rows[column].astype(float).apply(np.log).groupby(rows["workload"].to_numpy()).mean(skipna=False).apply(np.exp)
-    )
-
-
-def mean_of_workloads(rows: pd.DataFrame, column: str) -> float:
-    """Each workload counts once, however many points its sweep has."""
-    return geometric_mean(list(workload_means(rows, column)))
 
 
 def rows_figure(table: pd.DataFrame, extra_rows: int = 0, width_inches: float = WIDTH_INCHES) -> Figure:
-    frame_inches = _FRAME_INCHES + _ROW_INCHES * extra_rows + _MIN_ROW_INCHES * len(row_marks(table))
+    frame_inches = _FRAME_INCHES + ROW_INCHES * extra_rows + _MIN_ROW_INCHES * len(row_marks(table))
     return new_figure(table, rows_height(row_names(table).nunique(), frame_inches), width_inches)
 
 
 def rows_height(rows: int, frame_inches: float) -> float:
-    return max(min(frame_inches + _ROW_INCHES * rows, MAX_HEIGHT_INCHES), frame_inches + _MIN_ROW_INCHES * rows)
+    return max(min(frame_inches + ROW_INCHES * rows, MAX_HEIGHT_INCHES), frame_inches + _MIN_ROW_INCHES * rows)
 
 
 def keep_series(axes: Axes, series: str, rows: pd.DataFrame, *columns: str) -> None:
@@ -67,13 +56,9 @@ def keep_mean(axes: Axes, series: str, column: str, mean: float) -> None:
     keep_rows(axes, pd.DataFrame({"workload": [MEAN_LABEL], "series": series, column: mean}))
 
 
-def with_interval(column: str) -> tuple[str, str, str]:
-    return column, f"{column}_low", f"{column}_high"
-
-
 def draw_rows(axes: Axes, table: pd.DataFrame, column: str, series: Mapping[str, pd.DataFrame], mean: bool) -> None:
     """`table` gives the rows. A row with no dot shows its status instead."""
-    names = list(dict.fromkeys(row_names(table)))
+    names = distinct_row_names(table)
     drawn: set[str] = set()
     means = []
     for index, (label, rows) in enumerate(series.items()):
@@ -82,7 +67,7 @@ def draw_rows(axes: Axes, table: pd.DataFrame, column: str, series: Mapping[str,
         keep_series(axes, label, rows, *with_interval(column))
         offset = (index - (len(series) - 1) / 2) * min(0.22, 0.7 / len(series))
         positions = [names.index(name) + offset for name in row_names(rows)]
-        arms = [rows[column] - rows[f"{column}_low"], rows[f"{column}_high"] - rows[column]]
+        arms = interval_arms(rows, column)
         colour, marker = COLOURS[index], MARKERS[index]
         axes.errorbar(rows[column], positions, xerr=arms, fmt=marker, color=colour, elinewidth=0.7, label=label)
         if mean and len(rows):
@@ -99,21 +84,10 @@ def draw_rows(axes: Axes, table: pd.DataFrame, column: str, series: Mapping[str,
         keep_rows(axes, by_name[name][["workload", "point", "status"]].tail(1))
         look = {"va": "center", "color": GREY, "bbox": {"facecolor": "white", "linewidth": 0, "pad": 0}}
         axes.text(0.02, names.index(name), status, look, transform=axes.get_yaxis_transform())
-    labels = row_labels(table) + [MEAN_LABEL] * mean
-    axes.set_yticks(range(len(labels)), labels)
-    axes.set_ylim(len(labels) - 0.4, -0.6)
-    axes.tick_params(axis="y", length=0)
-    axes.grid(axis="both")
+    name_rows(axes, row_labels(table) + [MEAN_LABEL] * mean, shorten=False)
     if mean:
         axes.get_yticklabels()[-1].set_fontweight("bold")
         axes.axhline(len(names) - 0.5, color=GREY, linewidth=0.5)
-
-
-def name_rows(axes: Axes, names: Sequence[str], shorten: bool = True) -> None:
-    axes.set_yticks(range(len(names)), short_names(names) if shorten else names)
-    axes.set_ylim(len(names) - 0.4, -0.6)
-    axes.tick_params(axis="y", length=0)
-    axes.grid()
 
 
 def row_labels(table: pd.DataFrame, inches: float = LABEL_INCHES) -> list[str]:
@@ -124,55 +98,10 @@ def row_labels(table: pd.DataFrame, inches: float = LABEL_INCHES) -> list[str]:
     return [name + own for name, own in zip(names, marks, strict=True)]
 
 
-def row_marks(rows: pd.DataFrame) -> dict[str, str]:
-    """The footnotes that apply to these rows."""
-    marks = {}
-    if "throttled" in rows and is_disturbed(rows):
-        marks["*"] = "throttled, or shared with another process"
-    if "warning" in rows and rows["warning"].notna().any():
-        marks["†"] = "outputs only weakly checked: see the table's warning"
-    return marks
-
-
-def is_disturbed(rows: pd.DataFrame) -> bool:
-    return bool(rows["throttled"].any() or rows["shared_device"].any())
-
-
 def label_axis(figure: Figure, table: pd.DataFrame, text: str) -> None:
     """Centred on the figure, as long names leave the axes too narrow for it."""
     notes = "".join(f"\n{mark} {meaning}" for mark, meaning in row_marks(table).items())
     figure.supxlabel(textwrap.fill(text, 62) + notes, fontsize=7)
-
-
-def ratio_axis(axes: Axes, max_ticks: int = 7) -> None:
-    """Logarithmic, so that a half and a double lie equally far from the line at 1."""
-    axes.set_xscale("log")
-    axes.axvline(1.0, color="black", linewidth=0.7)
-    low, high = axes.get_xlim()
-    low, high = min(low, 0.97), max(high, 1.03)
-    axes.set_xlim(low, high)
-    plain_log_ticks(axes, _ticks(low, high, max_ticks))
-
-
-def _ticks(low: float, high: float, max_ticks: int) -> list[float]:
-    if high / low < 2.5:
-        return [
-            float(tick)
-            for tick in MaxNLocator(max_ticks, steps=[1, 2, 5, 10]).tick_values(low, high)
-            if low <= tick <= high
-        ]
-    if high / low < 8:
-        return [tick for tick in (0.2, 0.3, 0.5, 0.7, 1, 1.5, 2, 3, 5, 7) if low <= tick <= high]
-    step = int(np.ceil(np.log2(high / low) / 6))
-    return [2.0**power for power in range(-20 * step, 20 * step, step) if low <= 2.0**power <= high]
-
-
-def plain_log_ticks(axes: Axes, ticks: Sequence[float]) -> None:
-    axes.xaxis.set_major_locator(FixedLocator(ticks))
-    axes.xaxis.set_major_formatter(
-        FuncFormatter(lambda value, _: f"{value:.0f}" if 1000 <= value < 1e6 else f"{value:.3g}")
-    )
-    axes.xaxis.set_minor_locator(NullLocator())
 
 
 def ratio_figure(table: pd.DataFrame, column: str, series: Mapping[str, pd.DataFrame], axis_label: str) -> Figure:

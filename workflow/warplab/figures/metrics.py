@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from warplab.figures.dots import row_names
 from warplab.figures.fuse.rows import best, best_without_prefetching, memory_with_compute, of_strategy
 from warplab.figures.quantities import MICROSECONDS, TIMES
+from warplab.figures.rows import row_names
 from warplab.figures.specialize import best_on_own_grid, best_variant
+from warplab.figures.specialize_program import at_most_launches
 from warplab.results.variants import SPECIALIZED
 
 # The standard deviation, as a share, of the difference between two runs, beyond what their intervals allow.
@@ -41,14 +42,11 @@ def _where(query: str) -> Rows:
     return lambda table: table[table.eval(query, engine="python").fillna(False).astype(bool)]  # type: ignore[union-attr]
 
 
-def _last_adaptive(table: pd.DataFrame) -> pd.DataFrame:
-    return _where("mode == 'adaptive'")(table).drop_duplicates(["workload", "point"], keep="last")
-
-
 _single = partial(Metric, is_mean=False)
 _model = partial(_single, "micro {component} {quantity}", "micro_model", "value", unit="{unit}")
 _operation = partial(_single, table="micro_instructions", spread=UNCALIBRATED)
 _specialized = partial(best, form=SPECIALIZED)
+_adaptive = partial(at_most_launches, mode="adaptive")
 
 METRICS = (
     Metric("run time", "run", "time_us", TIME, unit=MICROSECONDS),
@@ -62,7 +60,7 @@ METRICS = (
     Metric("specialize without coarsening", "specialize", "speedup", SPEEDUP, best_on_own_grid),
     Metric("specialize over restrict", "specialize", "over_restrict", SPEEDUP, best_variant),
     Metric("specialize compile time", "specialize", "compile_cold_ms", None, best_variant, "ms"),
-    Metric("specialize program speedup", "specialize_program", "speedup", None, _last_adaptive),
+    Metric("specialize program speedup", "specialize_program", "speedup", None, _adaptive),
     Metric("fuse speedup", "fuse", "speedup", UNCALIBRATED, best),
     Metric("fuse with fallback", "fuse", "with_fallback", None, best),
     Metric("fuse without prefetching", "fuse", "with_fallback", UNCALIBRATED, best_without_prefetching),

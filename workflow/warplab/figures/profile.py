@@ -9,12 +9,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator, StrMethodFormatter
 
-from warplab.figures.cells import only_text
-from warplab.figures.dots import row_names
 from warplab.figures.names import short_names
 from warplab.figures.point_labels import label_points
 from warplab.figures.profile_text import BOUNDS
-from warplab.figures.style import COLOURS, GREY, MARKERS, PAGE_INCHES, new_figure
+from warplab.figures.rows import row_names
+from warplab.figures.style import COLOURS, GREY, MARKERS, PAGE_INCHES, new_figure, only_text
 
 _LOOKS = {
     "bandwidth": (COLOURS[0], MARKERS[0]),

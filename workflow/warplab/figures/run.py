@@ -3,7 +3,8 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from warplab.figures.dots import draw_rows, label_axis, ratio_axis, rows_figure
+from warplab.figures.axes import ratio_axis
+from warplab.figures.dots import draw_rows, label_axis, rows_figure
 
 
 def run(table: pd.DataFrame) -> Figure:

@@ -7,19 +7,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
-from warplab.figures.cells import draw_cells, only_text
-from warplab.figures.dots import (
-    keep_series,
-    label_axis,
-    mean_of_workloads,
-    name_rows,
-    plain_log_ticks,
-    ratio_figure,
-    row_names,
-    rows_figure,
-)
+from warplab.figures.axes import name_rows, plain_log_ticks
+from warplab.figures.cells import draw_cells
+from warplab.figures.dots import keep_series, label_axis, ratio_figure, rows_figure
+from warplab.figures.rows import distinct_row_names, mean_of_workloads, row_names
 from warplab.figures.specialize_program import specialize_program as specialize_program
-from warplab.figures.style import COLOURS, GREY, MARKERS
+from warplab.figures.style import COLOURS, GREY, MARKERS, only_text
 from warplab.results.variants import COARSENED
 
 _ESTIMATE = ("", "_low", "_high")
@@ -106,7 +99,7 @@ def _by_name(rows: pd.DataFrame, column: str) -> pd.Series:
 
 def _two_panels(table: pd.DataFrame, panels: Mapping[str, Mapping[str, tuple[pd.DataFrame, str]]]) -> Figure:
     """Each panel has a dot for each workload of each series, which is rows and their column, on a logarithmic axis."""
-    names = list(dict.fromkeys(row_names(table)))
+    names = distinct_row_names(table)
     figure = rows_figure(table, extra_rows=2)
     for axes, (label, series) in zip(figure.subplots(1, 2, sharey=True), panels.items(), strict=True):
         for index, (name, (rows, column)) in enumerate(series.items()):

@@ -4,9 +4,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullLocator
 
-from warplab.figures.cells import only_text
-from warplab.figures.dots import keep_series, plain_log_ticks, row_names
-from warplab.figures.style import new_figure, series_look
+from warplab.figures.axes import plain_log_ticks
+from warplab.figures.dots import keep_series
+from warplab.figures.rows import row_names
+from warplab.figures.style import new_figure, only_text, series_look
 
 _MODES = {"generic": series_look(3), "always": series_look(1), "adaptive": series_look(0)}
 
@@ -41,10 +42,15 @@ def specialize_program(table: pd.DataFrame) -> Figure:
     return figure
 
 
+def at_most_launches(table: pd.DataFrame, mode: str | None = None) -> pd.DataFrame:
+    """The last row of each program that was measured, or of those of one mode."""
+    rows = table[table["status"] == "ok"].drop_duplicates(["workload", "point", "mode"], keep="last")
+    return rows if mode is None else rows[rows["mode"] == mode]
+
+
 def program_headline(rows: pd.DataFrame) -> str:
     """Of rows that were measured."""
-    adaptive = rows[rows["mode"] == "adaptive"]
-    last = adaptive.drop_duplicates(["workload", "point"], keep="last")
+    adaptive, last = rows[rows["mode"] == "adaptive"], at_most_launches(rows, "adaptive")
     speedups = ", ".join(
         f"{row.speedup:.2f}x after {row.launches} launches of {row.workload}" for row in last.itertuples()
     )

@@ -111,3 +111,13 @@ def styled() -> Iterator[None]:
         matplotlib.rcParams.update(RC_PARAMS)  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         yield
+
+
+def only_text(table: pd.DataFrame, text: str) -> Figure:
+    """In place of a figure that the run has no data for."""
+    figure = new_figure(table, 0.7)
+    add_note(figure, f"Empty: {text}.")
+    # With no axes to lay out, matplotlib would warn.
+    figure.set_layout_engine("none")
+    figure.text(0.5, 0.35, text, color=GREY, ha="center", va="center")
+    return figure

@@ -8,9 +8,9 @@ import pandas as pd
 
 from warplab.figures.catalog import FIGURES
 from warplab.figures.check import check_headline, costs_headline, faults_headline
-from warplab.figures.dots import mean_of_workloads, row_names
 from warplab.figures.fuse.rows import fuse_headline
 from warplab.figures.micro.headlines import instructions_headline, model_headline
+from warplab.figures.rows import mean_of_workloads, row_names
 from warplab.figures.specialize import specialize_headline
 from warplab.figures.specialize_program import program_headline
 from warplab.figures.style import device_caption

@@ -7,9 +7,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullLocator, StrMethodFormatter
 
+from warplab.figures.axes import plain_log_ticks
 from warplab.figures.catalog import SWEPT
-from warplab.figures.dots import keep_series, plain_log_ticks, with_interval
+from warplab.figures.dots import keep_series
 from warplab.figures.names import short_name, short_names
+from warplab.figures.rows import interval_arms, with_interval
 from warplab.figures.style import GREY, PAGE_INCHES, WIDTH_INCHES, add_note, new_figure, series_look
 
 _PANEL_INCHES = 1.5
@@ -56,7 +58,7 @@ def _draw_panel(axes: Axes, rows: pd.DataFrame, params: list[str], column: str) 
     for index, (name, label) in enumerate(zip(list(lines)[:_MAX_LINES], short_names(lines, 1.0), strict=False)):
         line = lines[name].sort_values(along)
         keep_series(axes, name, line, *params, *with_interval(column))
-        arms = [line[column] - line[f"{column}_low"], line[f"{column}_high"] - line[column]]
+        arms = interval_arms(line, column)
         axes.errorbar(line[along], line[column], yerr=arms, elinewidth=0.7, label=label, **series_look(index))
     ticks = sorted(set(rows[along]))
     if ticks[0] > 0 and ticks[-1] >= _LOG_SPAN * ticks[0]:

@@ -4,24 +4,22 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from warplab.figures.cells import only_text
-from warplab.figures.dots import (
-    is_disturbed,
-    keep_mean,
-    keep_series,
-    mean_of_workloads,
-    plain_log_ticks,
-    ratio_axis,
-    ratio_figure,
-    row_names,
-    rows_height,
-    workload_means,
-)
+from warplab.figures.axes import plain_log_ticks, ratio_axis
+from warplab.figures.dots import ROW_INCHES, keep_mean, keep_series, ratio_figure, rows_height
 from warplab.figures.names import short_names
 from warplab.figures.quantities import MICROSECONDS
-from warplab.figures.style import COLOURS, MAX_HEIGHT_INCHES, PAGE_INCHES, WIDTH_INCHES, add_note, keep_rows, new_figure
+from warplab.figures.rows import is_disturbed, mean_of_workloads, row_names, workload_means
+from warplab.figures.style import (
+    COLOURS,
+    MAX_HEIGHT_INCHES,
+    PAGE_INCHES,
+    WIDTH_INCHES,
+    add_note,
+    keep_rows,
+    new_figure,
+    only_text,
+)
 
-_ROW_INCHES = 0.135
 _PANELS_ACROSS = 7
 _HEAT_CELLS = 256
 # What one page holds.
@@ -37,7 +35,7 @@ def trace_modes(table: pd.DataFrame) -> Figure:
     if rows.empty:
         return only_text(table, "no mode was measured")
     designs = _by_design(rows)
-    figure = new_figure(table, 1.15 + 1.3 * _ROW_INCHES * len(designs), PAGE_INCHES)
+    figure = new_figure(table, 1.15 + 1.3 * ROW_INCHES * len(designs), PAGE_INCHES)
     kernel, whole = figure.subplots(1, 2, sharey=True)
     for axes, column in ((kernel, "slowdown"), (whole, "end_to_end")):
         values = [(value, place) for place, own in enumerate(designs.values()) for value in own[column]]

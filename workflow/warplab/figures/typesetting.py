@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from warplab.figures.booktabs import booktabs
-from warplab.figures.dots import MEAN_LABEL, mean_of_workloads, row_marks, row_names
 from warplab.figures.fuse.rows import best
 from warplab.figures.metrics import Rows
 from warplab.figures.names import short_names
 from warplab.figures.quantities import MICROSECONDS, quantity_text
+from warplab.figures.rows import MEAN_LABEL, mean_of_workloads, row_marks, row_names
 from warplab.figures.specialize import best_variant
+from warplab.figures.specialize_program import at_most_launches
 from warplab.figures.style import device_caption
 from warplab.figures.trace import design_means
 
@@ -39,10 +40,6 @@ def _model_values(table: pd.DataFrame) -> pd.DataFrame:
         for value, unit, finding in rows[["value", "unit", "finding"]].itertuples(index=False)
     ]
     return rows.assign(text=pd.Series(texts, rows.index, "string"))
-
-
-def _longest_programs(table: pd.DataFrame) -> pd.DataFrame:
-    return table[table["status"] == "ok"].drop_duplicates(["workload", "point", "mode"], keep="last")
 
 
 LAYOUTS = {
@@ -79,7 +76,7 @@ LAYOUTS = {
     "specialize_program": Layout(
         "Whole programs at their most launches, compiling included.",
         {"workload": "Workload", "mode": "Mode", "launches": "Launches", "time_ms": "ms", "speedup": "Speedup"},
-        _longest_programs,
+        at_most_launches,
     ),
     "fuse": Layout(
         f"The best fusion of each pair, and its speedup over the best unfused baseline. {_INTERVALS}",

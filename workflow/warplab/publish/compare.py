@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from warplab.errors import BadInput
-from warplab.figures.dots import MEAN_LABEL, row_names
 from warplab.figures.metrics import EXACT, METRICS, metric_rows
+from warplab.figures.rows import MEAN_LABEL, row_names
 from warplab.publish.provenance import facts_of
 from warplab.results.folders import device_folders, read_device
 from warplab.results.records import FAILED_STATUSES

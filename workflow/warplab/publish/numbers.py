@@ -9,10 +9,10 @@ from jinja2 import Template
 
 from warplab.figures import latex
 from warplab.figures.devices import Run
-from warplab.figures.dots import mean_of_workloads, workload_means
 from warplab.figures.formats import PAPER_FORMATS, Style
 from warplab.figures.metrics import COUNTS
 from warplab.figures.quantities import TIMES, number_text, size_text
+from warplab.figures.rows import mean_of_workloads, workload_means
 from warplab.figures.style import API_NAMES
 
 _TEMPLATE = Path(__file__).with_name("macros.tex.jinja")

@@ -3,10 +3,10 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from warplab.figures.cells import draw_cells, only_text
+from warplab.figures.cells import draw_cells
 from warplab.figures.dots import label_axis, ratio_figure, rows_figure
 from warplab.figures.fuse.rows import best, best_without_prefetching, of_form, of_strategy, showing
-from warplab.figures.style import GREY, PAGE_INCHES
+from warplab.figures.style import GREY, PAGE_INCHES, only_text
 from warplab.results.variants import SPECIALIZED
 
 _FULL_SHADE = 1.8

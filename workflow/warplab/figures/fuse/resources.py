@@ -3,10 +3,11 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from warplab.figures.cells import only_text
-from warplab.figures.dots import keep_series, name_rows, row_names, rows_figure
+from warplab.figures.axes import name_rows
+from warplab.figures.dots import keep_series, rows_figure
 from warplab.figures.fuse.rows import best, of_strategy
-from warplab.figures.style import COLOURS, GREY, MARKERS, PAGE_INCHES
+from warplab.figures.rows import distinct_row_names, row_names
+from warplab.figures.style import COLOURS, GREY, MARKERS, PAGE_INCHES, only_text
 from warplab.results.variants import GENERIC
 
 _PANELS = {
@@ -19,7 +20,7 @@ _PANELS = {
 def fuse_resources(table: pd.DataFrame, parts: pd.DataFrame) -> Figure:
     if table["registers"].isna().all():
         return only_text(table, "this run has no counts of registers")
-    names = list(dict.fromkeys(row_names(table)))
+    names = distinct_row_names(table)
     series = [
         ("each kernel alone", parts[parts["form"] == GENERIC], {"marker": "|", "color": GREY, "markersize": 7}),
         ("HFuse", of_strategy(table, "hfuse"), {"marker": MARKERS[2], "color": COLOURS[2], "markersize": 4.5}),

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from warplab.figures.dots import mean_of_workloads, row_names
+from warplab.figures.rows import mean_of_workloads, row_names
 from warplab.results.variants import GENERIC, PREFETCHING, SPECIALIZED
 
 

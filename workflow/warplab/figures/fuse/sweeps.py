@@ -7,11 +7,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from warplab.figures.cells import only_text
-from warplab.figures.dots import keep_series, plain_log_ticks, row_names, with_interval
+from warplab.figures.axes import plain_log_ticks
+from warplab.figures.dots import keep_series
 from warplab.figures.fuse.rows import best, best_without_prefetching, of_strategy
 from warplab.figures.names import short_names
-from warplab.figures.style import COLOURS, MARKERS, PAGE_INCHES, add_note, new_figure, series_look
+from warplab.figures.rows import interval_arms, row_names, with_interval
+from warplab.figures.style import COLOURS, MARKERS, PAGE_INCHES, add_note, new_figure, only_text, series_look
 from warplab.results.variants import GENERIC, PREFETCHING
 
 _COLUMNS, _MAX_PAIRS, _MAX_PANELS = 3, 6, 12
@@ -58,7 +59,7 @@ def fuse_ratios(ratios: pd.DataFrame, table: pd.DataFrame) -> Figure:
         }
         for style, (label, rows) in enumerate(series.items()):
             rows = rows[rows["status"] == "ok"].sort_values("time_ratio")
-            arms = [rows["speedup"] - rows["speedup_low"], rows["speedup_high"] - rows["speedup"]]
+            arms = interval_arms(rows, "speedup")
             keep_series(axes, label, rows, "time_ratio", *with_interval("speedup"))
             axes.errorbar(rows["time_ratio"], rows["speedup"], arms, label=label, elinewidth=0.7, **series_look(style))
         axes.set_xscale("log")

@@ -3,8 +3,8 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from warplab.figures.dots import ratio_axis
-from warplab.figures.micro.panels import draw_curve, log_y_axis, power_ticks
+from warplab.figures.axes import log_y_axis, power_axis, ratio_axis
+from warplab.figures.micro.panels import draw_curve
 from warplab.figures.style import COLOURS, GREY, PAGE_INCHES, new_figure
 
 _AGREEMENT = 0.05
@@ -21,8 +21,7 @@ def micro_apis(pairs: pd.DataFrame, cuda: pd.DataFrame, opencl: pd.DataFrame) ->
     for index, (api, rows) in enumerate(tables.items()):
         draw_curve(left, rows["working_set_bytes"], rows, "latency_ns", index, api)
     if len(sizes := pd.concat(tables.values())["working_set_bytes"]):
-        left.set_xscale("log", base=2)
-        power_ticks(left.xaxis, sizes.astype(float), is_size=True)
+        power_axis(left, sizes.astype(float), is_size=True)
         log_y_axis(left)
     left.set(xlabel="working set", ylabel="latency of a dependent load (ns)")
     left.legend()

@@ -4,10 +4,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from warplab.figures.dots import draw_rows, label_axis, rows_figure, with_interval
+from warplab.figures.axes import log_y_axis, power_axis
+from warplab.figures.dots import draw_rows, label_axis, rows_figure
 from warplab.figures.micro.model import Model
-from warplab.figures.micro.panels import Panel, draw_curve, log_y_axis, nothing_measured, panel_figure, power_ticks
+from warplab.figures.micro.panels import Panel, draw_curve, nothing_measured, panel_figure
 from warplab.figures.quantities import size_text
+from warplab.figures.rows import with_interval
 from warplab.figures.style import COLOURS, keep_rows, new_figure
 
 _LOAD = "latency of a load ({})"
@@ -33,8 +35,7 @@ def micro_latency(table: pd.DataFrame, model_table: pd.DataFrame) -> Figure:
     keep_rows(axes, rows[["working_set_bytes", *with_interval(column)]].assign(series="curve"))
     disturbed = rows["throttled"].fillna(False) | rows["shared_device"].fillna(False)
     axes.plot(sizes[disturbed], rows.loc[disturbed, column], "*", color="black", markersize=4, markeredgewidth=0)
-    axes.set_xscale("log", base=2)
-    power_ticks(axes.xaxis, sizes, is_size=True)
+    power_axis(axes, sizes, is_size=True)
     log_y_axis(axes)
     axes.margins(y=0.1)
     axes.grid()

@@ -3,20 +3,18 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLocator
+from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator
 
-from warplab.figures.cells import only_text
-from warplab.figures.dots import with_interval
-from warplab.figures.quantities import number_text, size_text
-from warplab.figures.style import GREY, PAGE_INCHES, WIDTH_INCHES, keep_rows, new_figure, series_look
+from warplab.figures.axes import MAX_POWER_TICKS, log_y_axis, power_axis
+from warplab.figures.quantities import size_text
+from warplab.figures.rows import with_interval
+from warplab.figures.style import GREY, PAGE_INCHES, WIDTH_INCHES, keep_rows, new_figure, only_text, series_look
 
 _ROW_INCHES, _FRAME_INCHES = 1.75, 0.45
-_MAX_LOG_TICKS, _MAX_NARROW_TICKS = 5, 3
+_MAX_NARROW_TICKS = 3
 
 
 class Panel(NamedTuple):
@@ -45,7 +43,7 @@ def panel_figure(curves: pd.DataFrame, panels: Sequence[Panel], max_columns: int
     figure = new_figure(curves, _FRAME_INCHES + rows * _ROW_INCHES, PAGE_INCHES if columns > 1 else WIDTH_INCHES)
     by_title = {panel.title: figure.add_subplot(rows, columns, place) for place, panel in enumerate(panels, start=1)}
     for panel in panels:
-        _draw(by_title[panel.title], curves, panel, _MAX_LOG_TICKS if columns < 3 else _MAX_NARROW_TICKS)
+        _draw(by_title[panel.title], curves, panel, MAX_POWER_TICKS if columns < 3 else _MAX_NARROW_TICKS)
     figure.supxlabel("Medians with 95% intervals", fontsize=7, color=GREY)
     return figure, by_title
 
@@ -67,8 +65,7 @@ def _draw(axes: Axes, curves: pd.DataFrame, panel: Panel, max_ticks: int) -> Non
         )
     is_size = rows["x_unit"].iloc[0] == "B"
     if panel.log_x:
-        axes.set_xscale("log", base=2)
-        power_ticks(axes.xaxis, rows["x"], is_size, max_ticks)
+        power_axis(axes, rows["x"], is_size, max_ticks)
     elif is_size and rows["x"].max() > 1024:
         ticks = MaxNLocator(4, steps=[1, 2, 4, 5, 10]).tick_values(rows["x"].min() / 1024, rows["x"].max() / 1024)
         axes.xaxis.set_major_locator(FixedLocator([1024 * float(tick) for tick in ticks]))
@@ -93,20 +90,3 @@ def draw_curve(
     else:
         axes.vlines(x, rows[f"{column}_low"], rows[f"{column}_high"], color=colour, linewidth=0.5)
     axes.plot(x, rows[column], markersize=2 if len(x) > 40 else 2.8, mew=0.5, linewidth=0.8, label=label, **look)
-
-
-def power_ticks(axis: Axis, values: pd.Series, is_size: bool, max_ticks: int = _MAX_LOG_TICKS) -> None:
-    low, high = int(np.ceil(np.log2(values.min()) - 0.5)), int(np.log2(values.max()) + 0.1)
-    step = max(-(-(high - low + 1) // max_ticks), 1)
-    axis.set_major_locator(FixedLocator([2.0**power for power in range(low, high + 1, step)]))
-    axis.set_major_formatter(FuncFormatter(lambda value, _: (size_text if is_size else number_text)(value)))
-    axis.set_minor_locator(NullLocator())
-
-
-def log_y_axis(axes: Axes) -> None:
-    axes.set_yscale("log")
-    low, high = axes.get_ylim()
-    steps = (1, 2, 5) if high / low < 300 else (1,)
-    axes.yaxis.set_major_locator(FixedLocator([step * 10.0**power for power in range(-4, 7) for step in steps]))
-    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: number_text(value)))
-    axes.yaxis.set_minor_locator(NullLocator())
