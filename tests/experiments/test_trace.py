@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from support import KERNELS, array, saved, scalar, task_for, warplab, warplab_json, write_workload
-from warplab.cli.experiments import _check_outputs
+from warplab.cli.destinations import check_files
 from warplab.errors import BadInput, WrongResult
 from warplab.experiments.trace.experiment import measure
 from warplab.experiments.trace.options import TraceOptions
@@ -258,7 +258,7 @@ def test_an_output_that_cannot_be_a_file_is_refused(tmp_path, name):
     (tmp_path / "loop").symlink_to("loop")
     (tmp_path / "broken").symlink_to("nowhere")
     with pytest.raises(BadInput, match=r"^--perfetto: "):
-        _check_outputs({"--parquet": tmp_path / "out", "--perfetto": tmp_path / name}, [], 1)
+        check_files({"--parquet": tmp_path / "out", "--perfetto": tmp_path / name}, [], 1)
 
 
 def test_a_terminated_command_leaves_no_temporary_files(cpu, tmp_path):

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from warplab.cli.experiments import command_config, run_command
 from warplab.cli.options import AsJson, DeviceName, FixedParams, Seed, WorkloadPath
+from warplab.cli.running import command_config, run_command
 from warplab.errors import BadInput
 from warplab.study.config import CheckSection
 from warplab.workload.validation import validate
@@ -46,7 +46,7 @@ def check(
     keys = {"mode": mode, "non_finite": non_finite, "max_bytes": max_bytes, "time_limit_s": time_limit}
     options = validate(CheckSection, keys, "options").options(watched_line=watch, watched_thread=_place(thread or "0"))
     config = command_config("auto", seed, time_limit + _ALLOWANCE_S)
-    records = run_command("check", [workload], device, None, as_json, config, params or [], check=options)
+    records = run_command("check", [workload], device, as_json, config, params, check=options)
     if any(record.tables["check"][0]["errors"] for record in records):
         raise typer.Exit(1)
 

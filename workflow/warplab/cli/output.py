@@ -14,7 +14,7 @@ from warplab.cli.check_output import check_lists, print_check
 from warplab.cli.profile_output import print_profile, profile_lists
 from warplab.cli.trace_output import trace_sections
 from warplab.measure.statistics import geometric_mean
-from warplab.results.records import FORMAT_VERSION, Record, Row
+from warplab.results.records import FORMAT_VERSION, Record, Row, warnings_of
 from warplab.results.variants import GENERIC
 
 
@@ -168,13 +168,7 @@ def _estimate(row: Row, name: str, digits: int) -> str:
 
 
 def print_warnings(record: Record) -> None:
-    row = main_row(record)
-    warnings = [
-        row.get("warning"),
-        row.get("throttled") and "the device throttled while it was timed",
-        row.get("shared_device") and "another process used the device while it was timed",
-    ]
-    for warning in filter(None, warnings):
+    for warning in warnings_of(main_row(record)):
         print(f"warning: {warning}", file=sys.stderr)
     variants: dict[tuple[str, str], list[str]] = defaultdict(list)
     for other in record.unmeasured:

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from warplab.cli.experiments import command_config, run_command
 from warplab.cli.options import AsJson, DeviceName, FixedParams, Preset, Seed, TimeLimit, WorkloadPath
+from warplab.cli.running import command_config, run_command
 from warplab.experiments.profile.units import MICRO_UNITS
 from warplab.results.layout import RESULTS
 
@@ -26,9 +26,7 @@ def profile(
     # The experiment takes those that are of its device.
     measured = tuple(path for unit in MICRO_UNITS for path in sorted(RESULTS.glob(f"*/raw/micro/{unit}.json")))
     config = command_config(preset, seed, time_limit)
-    records = run_command(
-        "profile", [workload], device, None, as_json, config, params or [], html=html, records=measured
-    )
+    records = run_command("profile", [workload], device, as_json, config, params, html=html, records=measured)
     if html:
         # Imported here: matplotlib and pandas are slow to load.
         from warplab.figures.profile_page import write_page

@@ -11,7 +11,7 @@ from warplab.figures import profile_text
 from warplab.figures.profile import profile_roofline
 from warplab.figures.style import device_caption, styled
 from warplab.results.files import write_text
-from warplab.results.records import Record
+from warplab.results.records import Record, warnings_of
 from warplab.results.tables import build_tables
 
 _TEMPLATE = Path(__file__).with_suffix(".html.jinja")
@@ -29,6 +29,7 @@ def write_page(path: Path, record: Record, recorded: bool = False) -> None:
     page = environment.from_string(_TEMPLATE.read_text(encoding="utf-8")).render(
         record=record,
         main=record.tables["profile"][0],
+        warnings=warnings_of(record.tables["profile"][0]),
         device=device_caption(tables["profile"]),
         roofline=base64.b64encode(picture.getvalue()).decode(),
         text=profile_text,

@@ -50,6 +50,16 @@ class Record:
         return [row for rows in self.tables.values() for row in rows if row.get("status", "ok") != "ok"]
 
 
+def warnings_of(row: Row) -> list[str]:
+    """Why its figures deserve less trust than usual."""
+    warnings = [
+        row.get("warning"),
+        row.get("throttled") and "the device throttled while it was timed",
+        row.get("shared_device") and "another process used the device while it was timed",
+    ]
+    return [warning for warning in warnings if warning]
+
+
 def write_record(path: Path, record: Record) -> None:
     schemas = tables_of(record.experiment)
     for table, rows in record.tables.items():
