@@ -19,6 +19,7 @@ from warplab.launcher.messages import Request, Variant, bytes_of
 from warplab.recording.sources import copy_sources, headers_of
 from warplab.results.provenance import code_hash, file_hashes, package_versions
 from warplab.workload.model import Geometry
+from warplab.workload.textfile import read_text
 
 _FORCED_INCLUDE = re.compile(r"--?(pre-)?include(=.*)?$|-imacros")
 _COMPUTED_INCLUDE = re.compile(r"^[ \t]*#[ \t]*include[ \t]+\w", re.MULTILINE)
@@ -50,8 +51,9 @@ def _check_headers(request: Request, headers: list[Path]) -> None:
     for header in headers:
         if header.stat().st_ctime > request.wrapped_at:
             raise Refusal(f"{header} has changed since the kernel was wrapped, and may not be what it was built from")
-    if any(map(_FORCED_INCLUDE.match, request.options)) or _COMPUTED_INCLUDE.search(without_comments(request.code)):
-        raise Refusal("a header that is named by an option or a macro cannot be followed")
+    text = without_comments("\n".join([request.code, *map(read_text, headers)]))
+    if any(map(_FORCED_INCLUDE.match, request.options)) or _COMPUTED_INCLUDE.search(text):
+        raise Refusal("an option or a macro names an included file, so the cache would not notice a change to it")
 
 
 def cache_key(request: Request, info: DeviceInfo, folder: Path, keys: dict[str, Any]) -> str:

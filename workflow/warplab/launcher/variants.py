@@ -27,7 +27,6 @@ from warplab.workload.textfile import read_text
 
 # OpenCL's editor does not list those inside functions.
 _STATIC_VARIABLE = re.compile(r"\bstatic\b[\w\s*]*\w\s*(?=[;=,\[])")
-_COMPUTED_INCLUDE = re.compile(r"^[ \t]*#[ \t]*include[ \t]+\w", re.MULTILINE)
 
 
 def build_variant(request: Request, call: Call, folder: Path, keys: dict[str, Any]) -> Variant:
@@ -35,8 +34,6 @@ def build_variant(request: Request, call: Call, folder: Path, keys: dict[str, An
     (folder / "workload.yaml").write_text(yaml.safe_dump(keys | {"grid": [1], "block": [1]}), encoding="utf-8")
     source = replace(WorkloadFile(folder / "workload.yaml").source(call.device.api), kernel=call.kernel)
     text = without_comments("\n".join(map(read_text, with_includes(source))))
-    if _COMPUTED_INCLUDE.search(text):
-        raise Refusal("a macro names an included file, so the cache would not notice a change to it")
     device = open_compiler(call.device)
     kernel = device.compile(source)
     editor = open_editor(kernel, device)

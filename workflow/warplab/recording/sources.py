@@ -40,7 +40,7 @@ def headers_of(call: Call, path: Path) -> list[Path]:
 
 
 def _split_options(call: Call) -> tuple[list[str], list[Path]]:
-    """Into the folders that are searched for headers, which come second, and the rest."""
+    """The options without those that name folders of headers; and the folders that are searched."""
     options, searched = [], []
     words = iter(
         word for option in call.options for word in (option.split(" ", 1) if re.match("-[ID] ", option) else [option])
