@@ -12,7 +12,7 @@ DeviceName = Annotated[
     typer.Option(
         "--device",
         help="cuda:N, opencl:N, opencl:cpu, opencl:gpu, or the name of a file in config/devices/.",
-        show_default="a GPU that the workload has a source for, or else the CPU",
+        show_default="a GPU that the workload has a source for; the CPU if there is no GPU",
     ),
 ]
 SavePath = Annotated[Path | None, typer.Option("--save", metavar="OUT.npz", help="Store every array after one launch.")]
