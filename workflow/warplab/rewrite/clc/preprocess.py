@@ -3,6 +3,8 @@
 import io
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -35,7 +37,7 @@ class Token(NamedTuple):
 
 
 def preprocess(kernel: Kernel, query_macros: MacroQuery) -> list[Token]:
-    source = kernel.source
+    source = replace(kernel.source, include_dirs=(*kernel.source.include_dirs, *_pyopencl_headers()))
     files = with_includes(source) if source.preludes or "include" in kernel.code else [source.path]
     preprocessor = _Preprocessor({str(path.absolute()): str(path) for path in files})
     for folder in [source.path.parent, *source.include_dirs]:
@@ -48,6 +50,12 @@ def preprocess(kernel: Kernel, query_macros: MacroQuery) -> list[Token]:
         preprocessor.parse(_plain_line_ends(text), str(path.absolute()))
         tokens += preprocessor.tokens()
     return list(_fold_pragma_operators(tokens))
+
+
+def _pyopencl_headers() -> list[Path]:
+    """PyOpenCL adds this folder to every build, for `pyopencl-complex.h` and its like."""
+    package = find_spec("pyopencl")
+    return [Path(package.origin).parent / "cl"] if package and package.origin else []
 
 
 def _plain_line_ends(text: str) -> str:
