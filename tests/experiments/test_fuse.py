@@ -1,4 +1,3 @@
-import math
 import random
 
 import numpy as np
@@ -7,7 +6,7 @@ from fusing import thorough
 from ids_kernel import expected_ids, ids_workload
 from support import array, launch_once, load, saved, scalar, task_for, write_workload
 from warplab.backends.discovery import open_device
-from warplab.errors import BadInput, Refusal
+from warplab.errors import BadInput
 from warplab.experiments.fuse.experiment import measure
 from warplab.experiments.fuse.mix import Mix
 from warplab.experiments.fuse.model import DeviceModel
@@ -19,17 +18,13 @@ def test_each_part_sees_its_own_ids_in_random_geometries(info, tmp_path, seed):
     rng, device = random.Random(seed), open_device(info)
     shapes = [[64], [8, 8], [4, 2, 8], [48], [3, 5, 2], [1], [20, 20]]
     blocks = [rng.choice(shapes) for _ in range(2 + seed % 2)] if seed else [[8, 8], [8, 8]]
-    largest = max(map(math.prod, blocks))
     launches, arrays, expected = [], {}, {}
     for index, block in enumerate(blocks):
         grid = [rng.randint(1, 4) for _ in range(rng.randint(1, 3))]
-        swaps = info.runs_ptx or math.prod(block) == largest
-        _, workload, launch = load(
-            info, ids_workload(tmp_path / str(index), info.api, grid, block, index, swaps), device
-        )
+        _, workload, launch = load(info, ids_workload(tmp_path / str(index), info.api, grid, block, index), device)
         launches.append(launch.with_buffers({"out": f"{index}out"}))
         arrays[f"{index}out"] = workload.arrays["out"]
-        expected[f"{index}out"] = expected_ids(grid, block, index, swaps)
+        expected[f"{index}out"] = expected_ids(grid, block, index)
     outputs = launch_once(
         device, arrays, fuse_in_rounds(Mix(launches, device, DeviceModel.of(info)), rounds=rng.randint(1, 5))
     )
@@ -130,12 +125,6 @@ def test_names_that_also_name_members(cpu, tmp_path):
     path = write_workload(tmp_path, code, args=[array("out", "int32", 1), scalar("n", "int32", 9)])
     _, arrays = saved(measure, cpu, path, path, preset="quick")
     assert arrays["k.out"].tolist() == arrays["k_2.out"].tolist() == [3542]
-
-
-def test_a_barrier_that_only_part_of_the_group_would_reach_is_refused_at_its_line(cpu, tmp_path):
-    small, large = (ids_workload(tmp_path, "opencl", [2], [size], name=f"k{size}") for size in (16, 32))
-    with pytest.raises(Refusal, match=r"ids\.h:22: .*`barrier` to 16 of"):
-        measure(task_for(cpu, small, large))
 
 
 def test_shuffles_and_votes_in_a_smaller_block(info, tmp_path):

@@ -16,6 +16,12 @@ CASES = {
         [8] * 16,
     ),
     "two constants": ("__constant int x[2] = {1, 2}, y = 5; a[i] = x[i % 2] + y;", [6, 7] * 8),
+    "types that the kernel declares": (
+        f"""enum {{ R = 2 }}; __constant float w[R] = {{1, 2}}; struct cell {{ float v[R]; }};
+        typedef struct cell cell_t; __local cell_t cells[8]; cells[i % 8].v[1] = w[i % R];
+        {BARRIER} a[i] = cells[7 - i % 8].v[1];""",
+        [2, 1] * 8,
+    ),
     "a newer standard": (
         "\n#if __OPENCL_C_VERSION__ >= 200\n a[get_global_linear_id()] = n;\n#else\n a[i] = n;\n#endif\n",
         [3] * 16,
@@ -61,6 +67,6 @@ def test_a_parameter_with_no_name(cpu, tmp_path):
 
 
 def test_a_constant_that_cannot_leave_the_kernel_is_refused(cpu, tmp_path):
-    path = workload(tmp_path, "enum { R = 2 }; __constant float w[R] = {1, 2}; a[i] = w[i % R];")
+    path = workload(tmp_path, "float R[2]; __constant float w[2] = {1, sizeof R}; a[i] = w[i % 2];")
     with pytest.raises(Refusal, match=r"k\.cl:1: .*'w' .* uses the kernel's 'R'"):
         fuse.measure(task_for(cpu, path, path))

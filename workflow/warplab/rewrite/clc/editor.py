@@ -51,11 +51,12 @@ class ClcEditor(Editor):
 
     def variables(self) -> list[Variable]:
         """Only OpenCL 2.0 has any, and the host cannot reach them."""
-        words = self._program.document.words
-        used = {words[index] for function in self._program.definitions for index in function.body}
+        program = self._program
+        used = {program.document.words[index] for function in program.definitions for index in function.body}
+        inner = [cursor for own in program.definitions if "static" in used for cursor in own.cursor.walk_preorder()]
         return [
             Variable(name, name, cursor.type.get_size(), cursor.type.get_align(), False, name in used, False, None)
-            for cursor in self._program.declarations
+            for cursor in [*program.declarations, *inner]
             if cursor.kind == CursorKind.VAR_DECL and (name := cursor.spelling)
             if re.search(r"^(?!.*\bconst\b).*\b__global\b", cursor.type.get_canonical().spelling.rpartition("*")[2])
         ]

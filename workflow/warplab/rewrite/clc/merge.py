@@ -9,13 +9,13 @@ from clang.cindex import Cursor, CursorKind, TypeKind
 from warplab.backends.base import Kernel
 from warplab.errors import Refusal
 from warplab.rewrite.base import merged_name
-from warplab.rewrite.clc import ids
+from warplab.rewrite.clc import ids, kernel_types, whole_group
 from warplab.rewrite.clc.program import Program
+from warplab.rewrite.clc.spare import admit_spare_items
 from warplab.rewrite.layout import THREADS_THAT_ALWAYS_FIT, BlockLayout, Share
 
 MERGED_NAME = "warplab_fused"
-WHOLE_GROUP_BARRIERS = ("barrier", "work_group_barrier")
-WHOLE_GROUP_FUNCTIONS = re.compile(r"async_work_group_\w+|wait_group_events|(work|sub)_group_\w+|get_num_sub_groups")
+_PRAGMA_RESETS = {"FP_CONTRACT": "#pragma OPENCL FP_CONTRACT DEFAULT", "#pragma pack": "#pragma pack()"}
 _NAMED_TYPES = (CursorKind.STRUCT_DECL, CursorKind.UNION_DECL, CursorKind.ENUM_DECL, CursorKind.ENUM_CONSTANT_DECL)
 
 
@@ -28,26 +28,34 @@ class Call:
     parameters: list[str] = field(default_factory=list)
     arguments: list[str] = field(default_factory=list)
     local_declarations: list[str] = field(default_factory=list)
+    # Whether the work-items that it does not need must call it too.
+    takes_spare_items: bool = False
 
 
 def merge_programs(programs: Sequence[Program], layout: BlockLayout, exit_releases_barriers: bool) -> Kernel:
     calls, kernels = [], []
     for index, (program, share) in enumerate(zip(programs, layout.shares, strict=True)):
-        if share.geometry.block_threads < layout.geometry.block_threads:
-            _refuse_whole_group_calls(program, share, layout, exit_releases_barriers)
+        _refuse_whole_group_calls(program, share, layout)
         calls.append(call := as_function(program, index))
         ids.redirect(program, call.prefix, ids.templates().virtual(call.prefix, share, layout.geometry))
+        is_smaller = share.geometry.block_threads < layout.geometry.block_threads
+        if is_smaller and whole_group.barrier_calls(program) and not exit_releases_barriers:
+            admit_spare_items(program)
+            program.preamble.append(ids.templates().votes())
+            call.takes_spare_items = True
         kernels.append(replace(program.finish(), code=part_text(program)))
     requires_block = layout.geometry.block_threads > THREADS_THAT_ALWAYS_FIT
     # PoCL 3.0 miscompiles barriers in both arms of an if-else, and may then hang.
-    has_barriers = any(set(WHOLE_GROUP_BARRIERS).intersection(program.document.words) for program in programs)
+    has_barriers = any(map(whole_group.barrier_calls, programs))
     separated = has_barriers and not exit_releases_barriers
     return merged_kernel(kernels, ids.templates().merged_kernel(MERGED_NAME, calls, layout, requires_block, separated))
 
 
 def part_text(program: Program) -> str:
-    sets_contraction = any("FP_CONTRACT" in word for word in program.document.words)
-    return program.finish().code + "#pragma OPENCL FP_CONTRACT DEFAULT\n" * sets_contraction
+    """What its pragmas have set must not reach the next part."""
+    pragmas = [token.text for token in program.document.tokens if token.is_pragma]
+    resets = [reset for mark, reset in _PRAGMA_RESETS.items() if any(mark in pragma for pragma in pragmas)]
+    return "\n".join([program.finish().code, *resets, ""])
 
 
 def merged_kernel(parts: Sequence[Kernel], entry: str) -> Kernel:
@@ -57,28 +65,29 @@ def merged_kernel(parts: Sequence[Kernel], entry: str) -> Kernel:
     return replace(parts[0], code=code, name=MERGED_NAME)
 
 
-def _refuse_whole_group_calls(
-    program: Program, share: Share, layout: BlockLayout, exit_releases_barriers: bool
-) -> None:
-    words = program.document.words
-    names = {word for word in words if WHOLE_GROUP_FUNCTIONS.fullmatch(word)} | set(WHOLE_GROUP_BARRIERS)
-    if exit_releases_barriers:
-        names -= set(WHOLE_GROUP_BARRIERS)
-    for index in program.all_calls(names):
+def _refuse_whole_group_calls(program: Program, share: Share, layout: BlockLayout) -> None:
+    words, own, merged = program.document.words, share.geometry, layout.geometry
+    calls = whole_group.sub_group_calls(program) if own.block != merged.block else []
+    if own.block_threads < merged.block_threads:
+        calls += whole_group.collective_calls(program)
+    for index in calls:
+        shapes = ["x".join(map(str, geometry.block)) for geometry in (own, merged)]
         raise program.refusal(
             index,
-            f"cannot keep `{words[index]}` to {share.geometry.block_threads} of the merged work-group's "
-            f"{layout.geometry.block_threads} work-items on this device; the kernels need work-groups of one size",
+            f"cannot keep `{words[index]}` to {shapes[0]} of the merged work-group's {shapes[1]} work-items; "
+            "the kernels need work-groups of one shape",
         )
 
 
 def as_function(program: Program, index: int) -> Call:
     """Turns the kernel into a function, with names that no other part has."""
+    whole_group.refuse_fixed_places(program)
     part, prefix = Call(f"warplab{index}_"), merged_name(index, "")
     document, entry = program.document, program.entry
     variables = _kernel_scope_variables(program)
     constants = [variable for _, variable in variables if _address_space(variable) == "__constant"]
-    names = _prefix_names(program, prefix, {constant.spelling for constant in constants})
+    types = kernel_types.statements_needed(program, [own for _, own in variables if own not in constants], constants)
+    names = _prefix_names(program, prefix, {own.spelling for own in constants} | kernel_types.names_in(program, types))
     part.function = names[entry.name]
     for number, (tokens, cursor) in enumerate(
         zip(program.parameter_ranges(entry), entry.cursor.get_arguments(), strict=True)
@@ -91,25 +100,18 @@ def as_function(program: Program, index: int) -> Call:
         )
         part.parameters.append(f"{before} {name} {after}".strip())
         part.arguments.append(name)
+    moved = list(types)
     for statement, variable in variables:
         tokens = range(program.first_token(statement), document.find(";", program.first_token(statement)) + 1)
         if _address_space(variable) == "__local":
             _move_local_to_caller(program, part, variable, tokens, names)
-        else:
-            _refuse_local_dependencies(program, variable, constants)
         if variable == list(statement.get_children())[-1]:
-            if variable in constants:
-                document.insert_before(entry.first, document.text(tokens))
-            document.delete(tokens)
+            moved.append(tokens) if variable in constants else document.delete(tokens)
+    for tokens in sorted(moved, key=lambda tokens: tokens.start):
+        document.insert_before(entry.first, document.text(tokens))
+        document.delete(tokens)
     program.make_ordinary(entry)
     return part
-
-
-def _refuse_local_dependencies(program: Program, variable: Cursor, constants: list[Cursor]) -> None:
-    for used in (inner.referenced for inner in variable.walk_preorder()):
-        if program.is_in_kernel_body(used) and used not in constants:
-            cause = f"cannot move '{variable.spelling}' out of the kernel, as it uses the kernel's '{used.spelling}'"
-            raise program.refusal(program.index_at(variable.location), cause)
 
 
 def _address_space(variable: Cursor) -> str | None:
@@ -166,8 +168,6 @@ def _move_local_to_caller(program: Program, part: Call, variable: Cursor, tokens
     element, sizes = variable.type, ""
     while element.kind == TypeKind.CONSTANTARRAY:
         element, sizes = element.element_type, f"{sizes}[{element.element_count}]"
-    if program.is_in_kernel_body(element.get_declaration()):
-        raise program.refusal(tokens.start, f"cannot move '{variable.spelling}', whose type is declared in the kernel")
     # The qualifiers of an array are printed with the array, not with its elements.
     element_text = variable.type.spelling.removesuffix(sizes)
     element_text = re.sub(r"\w+", lambda word: names.get(word[0], word[0]), element_text)

@@ -1,36 +1,23 @@
 """One kernel's OpenCL C: its tokens, its syntax tree, and the functions that it may call."""
 
-import os
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
 from itertools import accumulate
-from pathlib import Path
 
-from clang.cindex import Cursor, CursorKind, Diagnostic, Index, SourceLocation, TranslationUnit
+from clang.cindex import Cursor, CursorKind, SourceLocation
 
 from warplab.backends.base import Kernel
-from warplab.backends.templates import render
 from warplab.errors import Refusal
 from warplab.rewrite.clc.document import Document
+from warplab.rewrite.clc.parser import MAIN, parse
 from warplab.rewrite.clc.preprocess import MacroQuery, Token, preprocess
 
-_MAIN, _PRELUDE = "/warplab/kernel.cl", "/warplab/prelude.h"
+SPACE_CASTS = ("to_global", "to_local", "to_private")
+_KERNEL_WORDS = {"kernel", "__kernel", "kernel_exec", "__kernel_exec"}
 _REINTERPRETATION = re.compile(r"as_((?:u?(?:char|short|int|long)|half|float|double)(?:2|3|4|8|16)?)")
-# libclang declares an extension's functions only where its macro is defined.
-_EXTENSIONS = [
-    "cl_khr_fp16",
-    "cl_khr_fp64",
-    "cl_khr_subgroups",
-    *(
-        f"cl_khr_{kind}_{level}_atomics"
-        for kind in ("global_int32", "local_int32", "int64")
-        for level in ("base", "extended")
-    ),
-]
 
 
 @dataclass(frozen=True)
@@ -53,11 +40,6 @@ class Function:
         return range(self.open_brace or self.last, self.last)
 
 
-@cache
-def _prelude() -> str:
-    return render(Path(__file__).parent / "prelude.cl.jinja")
-
-
 def _shown(token: Token) -> str:
     """Pragmas are hidden from libclang, so that a loop starts at its keyword, unless they change a struct."""
     if token.text.startswith("#pragma pack"):
@@ -77,9 +59,12 @@ class Program:
         self._offsets = [0, *accumulate(len(word) + 1 for word in words)]
         # How many round brackets are open before each token.
         self._depths = [0, *accumulate((word == "(") - (word == ")") for word in self.document.words)]
-        self._unit = self._parse(" ".join(words), is_nvidia)
+        self._refuse_other_languages()
+        self._unit, error = parse(" ".join(words), kernel.source.options, is_nvidia)
+        if error:
+            raise self.refusal(self.index_at(error.location), f"cannot parse this: {error.spelling}")
         self.declarations = [
-            c for c in self._unit.cursor.get_children() if c.location.file and c.location.file.name == _MAIN
+            c for c in self._unit.cursor.get_children() if c.location.file and c.location.file.name == MAIN
         ]
         functions = [self._function(cursor) for cursor in self.declarations if cursor.kind == CursorKind.FUNCTION_DECL]
         entries = [function for function in functions if function.name == kernel.name and function.open_brace]
@@ -87,6 +72,15 @@ class Program:
             raise Refusal(f"{kernel.source.path}: the OpenCL editor finds no kernel '{kernel.name}'")
         self.entry = entries[0]
         self.helpers = self._keep_reachable(functions)
+
+    def _refuse_other_languages(self) -> None:
+        """Their calls are not all by name, and edits would miss the code that those reach."""
+        source, words = self.kernel.source, self.document.words
+        if any(option.upper().startswith("-CL-STD=CLC++") for option in source.options):
+            raise Refusal(f"{source.path}: the OpenCL editor cannot edit C++ for OpenCL")
+        for index, word in enumerate(words):
+            if word == "^" and words[index - 1] in ("(", ",", "="):
+                raise self.refusal(index, "cannot edit a block (`^`)")
 
     def _spell_out_reinterpretations(self, words: list[str]) -> None:
         """Within a macro's argument, as of `as_int(p[i])`, libclang gives everything the macro's own place."""
@@ -96,25 +90,8 @@ class Program:
                     words[self.document.closing(index + 1)] = f", {match[1]})"
                     words[index] = "__builtin_astype"
 
-    def _parse(self, text: str, is_nvidia: bool) -> TranslationUnit:
-        arguments = ["-x", "cl", "-cl-no-stdinc", "-include", _PRELUDE, "-w", *(f"-D{name}" for name in _EXTENSIONS)]
-        arguments += ["-Xclang", "-fdeclare-opencl-builtins", "-Xclang", "-cl-ext=+all"]
-        # The target decides which inline assembly is valid.
-        arguments += ["-target", "nvptx64-nvidia-nvcl" if is_nvidia else "spir64"]
-        # Its signal handlers would replace PoCL's, which lets a kernel survive a division by zero.
-        os.environ.setdefault("LIBCLANG_DISABLE_CRASH_RECOVERY", "1")
-        # With no option the standard is 1.2, but some drivers take newer code all the same.
-        chosen = [option for option in self.kernel.source.options if option.startswith("-cl-std=")]
-        for standard in chosen[-1:] or ["-cl-std=CL1.2", "-cl-std=CL2.0"]:
-            unit = Index.create().parse(_MAIN, [*arguments, standard], [(_MAIN, text), (_PRELUDE, _prelude())])
-            error = next((note for note in unit.diagnostics if note.severity >= Diagnostic.Error), None)
-            if error is None:
-                return unit
-        assert error is not None
-        raise self.refusal(self.index_at(error.location), f"cannot parse this: {error.spelling}")
-
     def is_in_kernel_body(self, declaration: Cursor | None) -> bool:
-        if declaration is None or declaration.location.file is None or declaration.location.file.name != _MAIN:
+        if declaration is None or declaration.location.file is None or declaration.location.file.name != MAIN:
             return False
         return self.index_at(declaration.location) in self.entry.body
 
@@ -122,18 +99,24 @@ class Program:
         return min(bisect_right(self._offsets, location.offset) - 1, len(self.document.tokens) - 1)
 
     def first_token(self, cursor: Cursor) -> int:
-        return self.index_at(cursor.extent.start)
+        index = self.index_at(cursor.extent.start)
+        return self.tokens_of(cursor).start if self.document.words[index - 2] in SPACE_CASTS else index
 
     def tokens_of(self, cursor: Cursor) -> range:
-        """libclang ends `(float4)(x)`, and all that ends with it, before the last bracket."""
+        """libclang ends `(float4)(x)`, and all that ends with it, before the last bracket.
+
+        It starts `to_global(p)`, and all that starts with it, after the first.
+        """
         extent = cursor.extent
         start, stop = self.index_at(extent.start), self.index_at(extent.end) + 1
+        while self._depths[stop] < self._depths[start] and self.document.words[start - 2] in SPACE_CASTS:
+            start -= 2
         while self._depths[stop] > self._depths[start] and self.document.words[stop : stop + 1] == [")"]:
             stop += 1
         return range(start, stop)
 
     def cursor_at(self, index: int) -> Cursor:
-        location = SourceLocation.from_offset(self._unit, self._unit.get_file(_MAIN), self._offsets[index])
+        location = SourceLocation.from_offset(self._unit, self._unit.get_file(MAIN), self._offsets[index])
         return Cursor.from_location(self._unit, location)
 
     def refusal(self, index: int, cause: str) -> Refusal:
@@ -174,7 +157,7 @@ class Program:
     def definitions(self) -> list[Function]:
         return [*(helper for helper in self.helpers if helper.open_brace), self.entry]
 
-    def calls(self, function: Function, names: set[str]) -> Iterator[int]:
+    def calls(self, function: Function, names: Collection[str]) -> Iterator[int]:
         """The tokens in the body that call one of `names`. OpenCL C has no function pointers, so that is all calls."""
         words = self.document.words
         for index in function.body:
@@ -185,12 +168,23 @@ class Program:
                 if words[index + 1] == "(":
                     yield index
 
-    def all_calls(self, names: set[str]) -> list[int]:
+    def all_calls(self, names: Collection[str]) -> list[int]:
         return [index for function in self.definitions for index in self.calls(function, names)]
+
+    def built_in_calls(self, names: Collection[str]) -> list[int]:
+        """Code for an older standard may have its own function of such a name, as `get_local_linear_id`."""
+        return self.all_calls(set(names) - {helper.name for helper in self.helpers})
+
+    def reaching(self, built_ins: Collection[str]) -> set[str]:
+        """These names, and those of the functions that may come to call one of them."""
+        names = set(built_ins) - {helper.name for helper in self.helpers}
+        while more := {own.name for own in self.definitions if any(self.calls(own, names))} - names:
+            names |= more
+        return names
 
     def redirect_calls(self, names: Mapping[str, str]) -> None:
         """Makes calls of built-in functions go to others."""
-        for index in self.all_calls(set(names)):
+        for index in self.built_in_calls(names):
             self.document.replace(index, names[self.document.words[index]])
 
     def parameter_ranges(self, function: Function) -> list[range]:
@@ -230,10 +224,19 @@ class Program:
 
     def make_ordinary(self, function: Function) -> None:
         """Turns a kernel into a function that takes any parameter and is inlined where it is called."""
-        if {"kernel", "__kernel"}.intersection(self.document.words[function.first : function.name_index]):
+        if _KERNEL_WORDS.intersection(self.document.words[function.first : function.name_index]):
+            if function is not self.entry:
+                self._refuse_kernel_variables(function)
             self.document.delete(range(function.first, function.name_index))
             self.document.delete(range(function.close_paren + 1, function.open_brace or function.last))
             self.document.replace(function.first, "__attribute__((always_inline)) void")
+
+    def _refuse_kernel_variables(self, function: Function) -> None:
+        for cursor in function.cursor.walk_preorder():
+            own_type = cursor.type.get_canonical().spelling.rpartition("*")[2]
+            if cursor.kind == CursorKind.VAR_DECL and (space := re.search(r"\b__(local|constant)\b", own_type)):
+                cause = f"cannot edit a call of the kernel '{function.name}', which declares a {space[0]} variable"
+                raise self.refusal(self.index_at(cursor.location), cause)
 
     def finish(self) -> Kernel:
         """Its defines and headers are in the text now."""

@@ -9,15 +9,9 @@ from warplab.backends.base import Kernel
 from warplab.backends.templates import load_template
 from warplab.errors import Refusal
 from warplab.rewrite import teams
-from warplab.rewrite.clc import ids
-from warplab.rewrite.clc.merge import (
-    MERGED_NAME,
-    WHOLE_GROUP_BARRIERS,
-    WHOLE_GROUP_FUNCTIONS,
-    as_function,
-    merged_kernel,
-    part_text,
-)
+from warplab.rewrite.clc import ids, whole_group
+from warplab.rewrite.clc.c_types import describe
+from warplab.rewrite.clc.merge import MERGED_NAME, as_function, merged_kernel, part_text
 from warplab.rewrite.clc.program import Program
 from warplab.rewrite.teams import Needs, Part, TeamLayout
 from warplab.workload.model import Geometry
@@ -35,22 +29,22 @@ class ClcPart(Part):
 
     def __init__(self, program: Program, index: int, geometry: Geometry, has_inline_ptx: bool) -> None:
         words = program.document.words
-        whole_group = {word for word in words if WHOLE_GROUP_FUNCTIONS.fullmatch(word)} - set(WHOLE_GROUP_BARRIERS)
-        for call in program.all_calls(whole_group):
+        for call in whole_group.collective_calls(program) + whole_group.sub_group_calls(program):
             raise program.refusal(call, f"cannot keep `{words[call]}` to a team of work-items")
-        barriers = program.all_calls(set(WHOLE_GROUP_BARRIERS))
+        barriers = whole_group.barrier_calls(program)
         # What `merge` raises if the team is not the whole work-group.
         self._without_a_barrier = None
         if barriers and has_inline_ptx:
             _refuse_early_return(program)
-            program.redirect_calls(dict.fromkeys(WHOLE_GROUP_BARRIERS, f"warplab{index}_barrier"))
+            program.redirect_calls(dict.fromkeys(whole_group.BARRIERS, f"warplab{index}_barrier"))
         elif barriers:
             cause = f"cannot keep `{words[barriers[0]]}` to {geometry.block_threads} of a work-group's work-items here"
             self._without_a_barrier = program.refusal(barriers[0], cause)
         self.geometry, self.index, self.has_inline_ptx = geometry, index, has_inline_ptx
         self.kept_parameters = range(len(program.parameter_ranges(program.entry)))
         self.call = as_function(program, index)
-        has_local = bool(self.call.local_declarations) or any("local" in text for text in self.call.parameters)
+        spaces = {describe(cursor.type).pointee.space for cursor in program.entry.cursor.get_arguments()}
+        has_local = bool(self.call.local_declarations) or "shared" in spaces
         self.needs = Needs(0, bool(barriers), False, is_divisible=not (has_local or barriers))
         self.max_teams = teams.MAX_TEAMS if self.needs.is_divisible else 1
         program.append_parameter(program.entry, "uint4 warplab_place")
@@ -71,9 +65,7 @@ class ClcPart(Part):
 
 def _refuse_early_return(program: Program) -> None:
     """A barrier that counts its threads would wait for those that have returned."""
-    words, waits = program.document.words, set(WHOLE_GROUP_BARRIERS)
-    while more := {helper.name for helper in program.helpers if program.calls(helper, waits)} - waits:
-        waits |= more
+    words, waits = program.document.words, program.reaching(whole_group.BARRIERS)
     for function in (program.entry, *program.helpers):
         start = function.body.start
         last = max(program.calls(function, waits), default=start)

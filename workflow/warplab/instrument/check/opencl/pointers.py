@@ -17,6 +17,7 @@ from warplab.instrument.check.opencl.scope import (
 )
 from warplab.rewrite.clc.c_types import AddressSpace
 from warplab.rewrite.clc.nodes import Node, Variable
+from warplab.rewrite.clc.program import SPACE_CASTS
 
 # Integer arithmetic that keeps an address near its region.
 _MOVES = ("+", "-", "&", "|")
@@ -137,7 +138,7 @@ def follow(scope: Scope, node: Node, untracked: Callable[[Node], str]) -> Pointe
         return Pointer(node.variable.name, companion(scope, node.variable))
     if (node.kind, node.word) == ("unary", "&"):
         return _through(scope, node, first, _address(scope, first))
-    if node.kind == "cast":
+    if node.kind == "cast" or (node.kind == "call" and node.word in SPACE_CASTS and not node.calls_helper):
         inner = scope.pointer(first)
         inner = converted(scope, first, inner, node.type.pointee.space) if first.type.is_address else inner
         return _through(scope, node, first, inner)
