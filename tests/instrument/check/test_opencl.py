@@ -278,3 +278,31 @@ def test_what_cannot_be_checked_is_named_or_refused_at_its_line(check, tmp_path)
         check(tmp_path, code, args=args)
     with pytest.raises((BuildError, Refusal), match=r"k\.cl:2:.*missing"):
         check(tmp_path, "__kernel void k(__global int *out) {\n *out = missing; }", args=args)
+
+
+def test_a_branch_to_a_loop_before_a_barrier_is_taken_only_by_its_own_work_items(check, tmp_path):
+    code = """void put(__local int *cells, int at, int n) { for (int i = 0; i < n; i++) cells[at + 16 * i] = at; }
+    void steps(__local int *cells, __global int *out, int n, int turns) {
+        int t = get_local_id(0), edge = t < 3 ? 8 + t : 0;
+        for (int turn = 0; turn < turns; turn++) {
+            put(cells, t, n);
+            if (t < 3) put(cells, edge, n);
+            barrier(CLK_LOCAL_MEM_FENCE);
+            out[t] += cells[7 - t];
+            barrier(CLK_LOCAL_MEM_FENCE);
+        }
+    }
+    __kernel void k(__global int *out, int n) { __local int cells[64]; steps(cells, out, n, 2); }"""
+    checked = check(tmp_path, code, block=[8], args=[array("out", "int32", 8), scalar("n", "int32", 3)])
+    assert not checked.found and checked.outputs["out"].tolist() == list(range(14, -1, -2))
+
+
+def test_a_race_is_found_among_more_accesses_than_are_inlined(check, tmp_path):
+    code = f"""int sum(__local int *cells) {{ return {" + ".join(f"cells[{i}]" for i in range(8))}; }}
+    __kernel void k(__global int *out) {{
+        __local int cells[8];
+        cells[get_local_id(0)] = get_local_id(0);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        out[get_local_id(0) / 2] = get_local_id(0) + {" + ".join(["sum(cells)"] * 9)};  // fault: race
+    }}"""
+    assert check(tmp_path, code, block=[8], args=[array("out", "int32", 4)]).found == marked(code)

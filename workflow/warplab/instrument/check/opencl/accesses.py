@@ -101,6 +101,7 @@ class Access:
         if not self._is_touched:
             return ""
         place = self._place
+        self._scope.survey.touches[self._scope.function.name] += 1
         is_padded = self._type.kind == "record" or (self._type.lanes == 3 and not (place.nbytes or place.lanes))
         for *_, unit in self._pieces():
             self._scope.survey.uses.add(place.holder, int(Use[uses[0]]) | gcd(unit, _MAX_CELL_BYTES))

@@ -25,6 +25,8 @@ _SPARE_BYTES = 64
 _BLOCK_REGISTERS = 65536
 # Up to this size, each thread can have as many registers as there are names for.
 _ROOMY_BLOCK_THREADS = 256
+# NVIDIA's compiler takes over a minute for 200 copies of the shadows' fast path.
+_MAX_INLINED_TOUCHES = 64
 
 
 def instrument(kernel: Kernel, device: Device, request: Request) -> Kernel:
@@ -78,6 +80,7 @@ def _rewrite(program: Program, request: Request, info: DeviceInfo) -> Kernel:
     support = render(
         _SUPPORT,
         is_nvidia=is_nvidia,
+        inlines_touches=is_nvidia and survey.inlined_touches() <= _MAX_INLINED_TOUCHES,
         max_alignment=survey.max_alignment,
         checks=request.checks,
         untouched=sorted(request.untouched),

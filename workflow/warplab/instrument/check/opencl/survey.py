@@ -1,6 +1,7 @@
 """What holds for a whole program: its functions' trees, and which of them wait at barriers or run loops."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable
 from itertools import count
 
@@ -32,10 +33,26 @@ class Survey:
         self._looping = self._reaching(may_not_end) if request.checks.loops else set()
         # Whether the origin of some pointer has to be looked up by its address.
         self.loses_origins = False
+        # By function: the accesses that go to the shadows.
+        self.touches: Counter[str] = Counter()
+
+    def inlined_touches(self) -> int:
+        """How many the kernel has once its helpers are inlined."""
+        totals, calls = self.touches, [(name, node.word) for name, node in self._nodes() if node.calls_helper]
+        # No chain of calls is longer.
+        for _ in self.program.helpers:
+            totals, known = self.touches.copy(), totals
+            for caller, called in calls:
+                totals[caller] += known[called]
+        return totals[self.program.entry.name]
+
+    def _nodes(self) -> list[tuple[str, Node]]:
+        """Each with the name of its function."""
+        return [(f.name, node) for f in self.program.definitions for node in self.bodies[f.first].walk()]
 
     def _reaching(self, is_wanted: Callable[[Node], bool]) -> set[str]:
         """The functions that hold such a node, or call one that does."""
-        nodes = [(f.name, node) for f in self.program.definitions for node in self.bodies[f.first].walk()]
+        nodes = self._nodes()
         names = {name for name, node in nodes if is_wanted(node)}
         calls = {(name, node.word) for name, node in nodes if node.calls_helper}
         while callers := {caller for caller, called in calls if called in names} - names:
