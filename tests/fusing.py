@@ -7,9 +7,9 @@ from support import BRIEF, load
 from warplab.backends.base import in_order
 from warplab.backends.discovery import open_device
 from warplab.errors import Refusal
+from warplab.experiments.device_model import DeviceModel
 from warplab.experiments.fuse.forms import make_forms
 from warplab.experiments.fuse.mix import Mix
-from warplab.experiments.fuse.model import DeviceModel
 from warplab.experiments.fuse.seating import STATE, Pace, state_words
 from warplab.experiments.fuse.variants import VARIANTS
 from warplab.measure.bench import Bench

@@ -7,9 +7,9 @@ from ids_kernel import expected_ids, ids_workload
 from support import array, launch_once, load, saved, scalar, task_for, write_workload
 from warplab.backends.discovery import open_device
 from warplab.errors import BadInput
+from warplab.experiments.device_model import DeviceModel
 from warplab.experiments.fuse.experiment import measure
 from warplab.experiments.fuse.mix import Mix
-from warplab.experiments.fuse.model import DeviceModel
 from warplab.experiments.fuse.whole_blocks import fuse_in_rounds
 
 

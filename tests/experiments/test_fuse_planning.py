@@ -8,11 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support import ROOT, fake_info
+from warplab.experiments.device_model import DeviceModel
 from warplab.experiments.fuse.balance import Member, balanced
 from warplab.experiments.fuse.hfuse import splits_of
-from warplab.experiments.fuse.model import MICRO_UNITS, DeviceModel
 from warplab.experiments.fuse.report import _ceiling
 from warplab.experiments.fuse.seating import Pace, _chunks
+from warplab.experiments.fuse.units import MICRO_UNITS
 from warplab.experiments.task import Subject
 from warplab.results.records import read_record
 

@@ -13,7 +13,7 @@ from warplab.experiments.check.peer_process import Limits, run_process
 from warplab.experiments.check.peer_reports import read_sanitizer
 from warplab.experiments.check.peer_tools import Tool
 from warplab.experiments.check.peer_worker import take_no_lock
-from warplab.experiments.check.peers import available, run_peer, run_peer_on_all
+from warplab.experiments.check.peers import available, run_peer_on_all
 from warplab.experiments.task import Subject
 
 FAULTS = ROOT / "kernels" / "faults"
@@ -68,14 +68,15 @@ def test_every_timed_run_starts_from_the_inputs(cpu, tmp_path):
     code = "__kernel void k(__global int *count) { count[count[0]] += 1; }"
     subject = Subject(write_workload(tmp_path, code, args=[array("count", "int32", 1)]))
     task = task_for(cpu)
-    result = run_peer("oclgrind", replace(task, settings=replace(task.settings, budget_s=60)), subject, timed=True)
+    task = replace(task, settings=replace(task.settings, budget_s=60))
+    (result,) = run_peer_on_all("oclgrind", task, [subject], timed=True)
     assert (result.status, result.findings) == ("ok", ())
     assert 0 < result.kernel_ns < result.wall_s * 1e9
 
 
 def test_a_tool_that_is_not_there_is_named():
     with pytest.raises(Unsupported, match="oclgrind is not installed, or does not check kernels of cuda:0"):
-        run_peer("oclgrind", task_for(fake_info()), fault("global_atomic"), timed=False)
+        run_peer_on_all("oclgrind", task_for(fake_info()), [fault("global_atomic")], timed=False)
 
 
 def under(script, cpu, folder, *spins):

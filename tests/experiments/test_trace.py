@@ -12,6 +12,8 @@ import pytest
 from support import KERNELS, array, saved, scalar, task_for, warplab, warplab_json, write_workload
 from warplab.cli.destinations import check_files
 from warplab.errors import BadInput, WrongResult
+from warplab.experiments.trace.accesses import Accesses
+from warplab.experiments.trace.design import Collected
 from warplab.experiments.trace.experiment import measure
 from warplab.experiments.trace.options import TraceOptions
 from warplab.instrument.probes import TemplateProbe
@@ -270,3 +272,13 @@ def test_a_terminated_command_leaves_no_temporary_files(cpu, tmp_path):
         time.sleep(0.1)
         process.terminate()
     assert process.returncode == 143 and not list(temporary.glob("warplab-*/"))
+
+
+def test_a_design_that_cannot_be_decoded_costs_only_its_row(cpu, tmp_path, monkeypatch):
+    def undecodable():
+        raise WrongResult("garbled")
+
+    monkeypatch.setattr(Accesses, "collect", lambda *_: Collected(later=undecodable))
+    path = write_workload(tmp_path, "__kernel void k(__global int *out) { *out = 1; }", args=[array("out", "int32", 1)])
+    rows = measure(task_for(cpu, path, trace=TraceOptions(("memory",)))).tables["trace_modes"]
+    assert [(row["status"], "slowdown" in row) for row in rows] == [("ok", True), ("wrong", False)]

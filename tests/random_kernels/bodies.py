@@ -80,7 +80,8 @@ class Bodies:
     def _faulty(self, context):
         kind, self._fault = self._fault, None
         text = {
-            "out_of_bounds": f"x ^= {self._rng.choice(_OUTSIDE)};",
+            # Stored, as even the unoptimized build drops a load whose value is never used.
+            "out_of_bounds": f"out[4 * g] ^= {self._rng.choice(_OUTSIDE)};",
             "race": self._rng.choice(["tile[t / 2] = t;", "out[4 * (g - t)] = t + 1;"]),
             "barrier_divergence": "if (t % 2) BARRIER();",
         }[kind]

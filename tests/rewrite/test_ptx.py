@@ -22,9 +22,9 @@ from support import (
 )
 from warplab.backends.base import Launch
 from warplab.errors import BadInput, Refusal
+from warplab.experiments.device_model import DeviceModel
 from warplab.experiments.fuse import experiment as fuse
 from warplab.experiments.fuse.mix import Mix
-from warplab.experiments.fuse.model import DeviceModel
 from warplab.experiments.fuse.whole_blocks import concatenated, interleaved
 from warplab.experiments.specialize import experiment as specialize
 from warplab.experiments.trace import experiment as trace

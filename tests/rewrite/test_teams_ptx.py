@@ -5,8 +5,8 @@ import pytest
 from fusing import Fusion
 from support import CudaCompilerOnly, array, load_cuda, scalar, write_workload
 from warplab.errors import Refusal
+from warplab.experiments.device_model import DeviceModel
 from warplab.experiments.fuse.mix import Mix
-from warplab.experiments.fuse.model import DeviceModel
 from warplab.experiments.fuse.variants import VARIANTS
 from warplab.rewrite.ptx.editor import PtxEditor
 from warplab.rewrite.ptx.look_ahead import with_look_ahead

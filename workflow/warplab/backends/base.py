@@ -2,7 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, NamedTuple
@@ -48,6 +48,11 @@ class DeviceInfo:
     def runs_ptx(self) -> bool:
         """True of NVIDIA's own drivers, through either API."""
         return self.architecture is not None
+
+    @property
+    def capability(self) -> int:
+        """NVIDIA's compute capability, as in 90 for 9.0; otherwise 0."""
+        return int((self.architecture or "sm_0").removeprefix("sm_"))
 
     @property
     def as_params(self) -> dict[str, int]:
@@ -147,6 +152,13 @@ class Graph(tuple[tuple[Launch, ...], ...]):
 
 def in_order(*launches: Launch) -> Plan:
     return (launches,)
+
+
+def by_kernel(launches: Iterable[Launch]) -> dict[Kernel, list[Launch]]:
+    grouped: dict[Kernel, list[Launch]] = {}
+    for launch in launches:
+        grouped.setdefault(launch.kernel, []).append(launch)
+    return grouped
 
 
 def images_of(plan: Plan) -> list[Image]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from warplab.backends.base import Device, Plan
 from warplab.errors import BadInput, Refusal, WarplabError, WrongResult
 from warplab.experiments.ahead import compile_ahead
-from warplab.experiments.prepare import Launches
+from warplab.experiments.prepare import Launches, raise_own_errors
 from warplab.experiments.task import Task, ok, unmeasured
 from warplab.measure.bench import Bench
 from warplab.measure.child import note_stage
@@ -55,9 +55,7 @@ class Contest:
             except (Refusal, BadInput) as error:
                 self._errors[name] = error
         if not self._running("rewritten"):
-            # If the user's own kernel does not compile, that is the cause to report.
-            for launch in original[0]:
-                device.build(launch.kernel)
+            raise_own_errors(original[0], device)
             raise next(iter(self._errors.values()))
         compile_ahead(device, (), (launch.kernel for plan in self.plans.values() for lane in plan for launch in lane))
         self.bench = Bench(device, original, arrays, task.settings)

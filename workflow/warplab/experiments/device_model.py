@@ -16,6 +16,8 @@ _LIMITS = {"resident threads": "threads", "resident blocks": "blocks", "shared m
 _LIMITS |= {"registers": "registers"}
 # The operation whose measured rate stands for each pipe.
 _PIPE_OPERATIONS = {"logic.b32": "integer", "rsqrt.approx": "special", "fma.f64": "double", "shuffle": "memory"}
+# Of a thread: with more a compute unit cannot be full, and with fewer the assembler builds no kernel.
+FULL_UNIT_REGISTERS, FEWEST_REGISTERS = 32, 24
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class DeviceModel:
     @classmethod
     def of(cls, info: DeviceInfo, records: Iterable[Record] = ()) -> "DeviceModel":
         """`records` are of this device."""
-        threads, blocks = _SMALLER_UNITS.get(_capability(info), (2048, 32))
+        threads, blocks = _SMALLER_UNITS.get(info.capability, (2048, 32))
         # OpenCL reports only the 48 KiB that one work-group may have.
         shared_bytes = max(info.local_bytes, 64 << 10 if info.runs_ptx else 0) + _RESERVED_SHARED_BYTES
         model = cls(info, threads, blocks, shared_bytes)
@@ -59,7 +61,7 @@ class DeviceModel:
     @property
     def can_move_registers(self) -> bool:
         """Between the warps of a block, with `setmaxnreg`."""
-        return _capability(self.info) in (90, 100, 103, 120, 121)
+        return self.info.capability in (90, 100, 103, 120, 121)
 
     def resident_blocks(self, threads: int, registers: int | None, shared_bytes: int = 0, barriers: int = 1) -> int:
         """0 where such a block cannot be launched."""
@@ -76,7 +78,7 @@ class DeviceModel:
         limits["shared memory"] = self.shared_bytes // (shared_bytes + _RESERVED_SHARED_BYTES)
         if registers:
             limits["registers"] = self.registers // _SCHEDULERS // (in_eights(registers) * 32) * _SCHEDULERS // warps
-        if _capability(self.info) >= 90:
+        if self.info.capability >= 90:
             limits["barriers"] = self.blocks * _BARRIERS_PER_BLOCK // barriers
         return limits
 
@@ -88,7 +90,3 @@ class DeviceModel:
 def in_eights(registers: int) -> int:
     """As the hardware hands them out."""
     return -(-registers // 8) * 8
-
-
-def _capability(info: DeviceInfo) -> int:
-    return int((info.architecture or "sm_0").removeprefix("sm_"))

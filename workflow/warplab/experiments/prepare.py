@@ -1,6 +1,6 @@
 """Turns a workload into launches of its unmodified kernels, checked against their signatures and the device."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -50,6 +50,12 @@ def compile_workload(workload: Workload, device: Device, *, for_line_counts: boo
         if name not in labels:
             raise BadInput(f"{workload.path}: symbols: the source has no variable '{name}'{suggestion(name, labels)}")
     return replace(workload, arrays=arrays), tuple(launches)
+
+
+def raise_own_errors(launches: Iterable[Launch], device: Device) -> None:
+    """Where a rewrite has failed: if the user's own kernel does not compile, that is the cause to report."""
+    for launch in launches:
+        device.build(launch.kernel)
 
 
 def _interface(kernel: Kernel, device: Device) -> tuple[list[Parameter] | None, list[Variable]]:

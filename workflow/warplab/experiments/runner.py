@@ -46,12 +46,15 @@ _SHARED_CODE = (
     "measure",
     "rewrite",
     "experiments/device_model.py",
-    *(f"experiments/{module}.py" for module in ("task", "prepare", "baseline", "contest", "sequences", "ahead")),
+    *(
+        f"experiments/{module}.py"
+        for module in ("task", "prepare", "baseline", "contest", "sequences", "ahead", "blame")
+    ),
 )
 # By experiment, or by table.
 _FURTHER_CODE = {"trace": ("instrument",), "micro": ("inference",), "specialize_program": ("launcher", "recording")}
 _FURTHER_CODE |= {"fuse": ("instrument", "experiments/specialize"), "check": ("instrument",)}
-_FURTHER_CODE |= {"profile": ("instrument",)}
+_FURTHER_CODE |= {"profile": ("instrument", "experiments/micro")}
 
 
 def measuring_code_hash(table: str) -> str:

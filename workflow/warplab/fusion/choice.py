@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 from warplab.backends.base import Device, Graph, Launch, Plan, in_order
 from warplab.errors import BadInput, Refusal, WarplabError, WrongResult
+from warplab.experiments.device_model import DeviceModel
 from warplab.experiments.fuse.contest import FusionContest
-from warplab.experiments.fuse.forms import GENERIC
-from warplab.experiments.fuse.model import DeviceModel
 from warplab.experiments.prepare import naming, prepare
 from warplab.experiments.specialize.promises import pointer_parameters
 from warplab.experiments.task import Subject, Task
@@ -18,6 +17,7 @@ from warplab.fusion.independence import Access
 from warplab.fusion.launches import Recorded, buffer_names
 from warplab.measure.bench import Bench
 from warplab.measure.statistics import ratio
+from warplab.results.variants import GENERIC
 from warplab.rewrite.editors import open_editor
 from warplab.workload.dtypes import is_float
 from warplab.workload.model import Array

@@ -27,6 +27,11 @@ def fits_on_host(arrays: Mapping[str, Array], device: Device) -> bool:
     return total_bytes(arrays) <= _MAX_WHOLE_BYTES and not needs_files(arrays, device.info)
 
 
+def held_if_small(arrays: Mapping[str, Array], device: Device) -> dict[str, Array]:
+    """Makes them now, which is best done once and before the device is taken."""
+    return {name: array.held() for name, array in arrays.items()} if fits_on_host(arrays, device) else dict(arrays)
+
+
 class Bench:
     """Creating one makes the inputs, if they are small, before it opens the device. It runs `original` twice."""
 
@@ -34,7 +39,7 @@ class Bench:
         check_fits(arrays, device.info)
         launches = [launch for lane in original for launch in lane]
         self._fits_on_host = fits_on_host(arrays, device)
-        contents = {name: array.held() if self._fits_on_host else array for name, array in arrays.items()}
+        contents = held_if_small(arrays, device)
         for launch in launches:
             device.check_limits(launch)
             device.build(launch.kernel)

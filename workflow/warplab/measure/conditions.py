@@ -25,7 +25,10 @@ class Conditions:
 
 
 class Watch:
-    def __init__(self, device: DeviceInfo) -> None:
+    """`own_processes` is how many of ours have the device open as it starts and finishes."""
+
+    def __init__(self, device: DeviceInfo, own_processes: int = 1) -> None:
+        self._own_processes = own_processes
         self._is_cpu = device.kind == "CPU"
         self._sensors = GpuSensors(device.uuid) if device.runs_ptx and device.uuid else None
         self._clocks: list[int] = []
@@ -51,9 +54,10 @@ class Watch:
 
     def _was_shared(self) -> bool | None:
         if self._sensors:
-            # This process is one of them; where none is listed, the list is hidden.
-            counts = [count for count in [*self._processes, self._sensors.process_count()] if count]
-            return max(counts) > 1 if counts else None
+            # Where even ours are not listed, the list is hidden.
+            listed = [*self._processes, self._sensors.process_count()]
+            counts = [count for count in listed if count is not None and count >= self._own_processes]
+            return max(counts) > self._own_processes if counts else None
         elapsed = time.monotonic() - self._started
         if not self._is_cpu or elapsed < _MIN_CPU_WATCH_S:
             return None

@@ -90,12 +90,12 @@ class Timer:
             self._take(plan, reset, by_kernel)
         elapsed_ns: dict[str, list[int]] = defaultdict(list, {name: [] for name in plans if not by_kernel})
         watch, deadline = Watch(self._device.info), time.monotonic() + settings.budget_s
-        next_check, late = settings.min_samples, 0
+        next_check, late = settings.min_samples, Counter[str]()
         for rounds in range(1, (max_rounds or settings.max_samples) + 1):
             # A new order each round, so that no plan always follows the same other one.
             for name in self._order.sample(list(plans), len(plans)):
                 timing = self._take(plans[name], reset, by_kernel)
-                late += not timing.queued_in_time
+                late[name] += not timing.queued_in_time
                 for series, ns in (
                     _by_kernel(name, plans[name], timing) if by_kernel else {name: timing.elapsed_ns}
                 ).items():
@@ -108,7 +108,7 @@ class Timer:
                     break
                 next_check = rounds * 3 // 2
         # A few late samples do not move a median.
-        return Samples(dict(elapsed_ns), watch.finish(), waited_for_host=2 * late > rounds)
+        return Samples(dict(elapsed_ns), watch.finish(), waited_for_host=2 * max(late.values()) > rounds)
 
 
 def _by_kernel(name: str, plan: Plan, timing: Timing) -> Counter[str]:

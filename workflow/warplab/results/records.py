@@ -60,6 +60,15 @@ def warnings_of(row: Row) -> list[str]:
     return [warning for warning in warnings if warning]
 
 
+def to_digits(value: Any, digits: int) -> Any:
+    """Of a number, a row, or tables. Further digits are noise, and would double the size of a stored record."""
+    if isinstance(value, dict):
+        return {key: to_digits(own, digits) for key, own in value.items()}
+    if isinstance(value, list):
+        return [to_digits(own, digits) for own in value]
+    return float(f"{value:.{digits}g}") if isinstance(value, float) else value
+
+
 def write_record(path: Path, record: Record) -> None:
     schemas = tables_of(record.experiment)
     for table, rows in record.tables.items():

@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from warplab.bundled import own_or_bundled
 from warplab.errors import BadInput
-from warplab.experiments.fuse.model import MICRO_UNITS as MODEL_UNITS
+from warplab.experiments.fuse.units import MICRO_UNITS as MODEL_UNITS
 from warplab.experiments.micro.parts import BANDWIDTH, PARTS
 from warplab.experiments.micro.sizes import default_sizes
 from warplab.experiments.profile.units import MICRO_UNITS as CEILING_UNITS

@@ -14,7 +14,7 @@ from warplab.experiments.check.peers import PeerRun
 from warplab.experiments.check.rows import report_tables
 from warplab.experiments.prepare import Launches, prepare
 from warplab.experiments.task import Outcome, Task, unmeasured
-from warplab.measure.bench import Bench, fits_on_host
+from warplab.measure.bench import Bench, held_if_small
 from warplab.workload.file import WorkloadFile
 from warplab.workload.model import Workload
 
@@ -23,12 +23,7 @@ def measure(task: Task) -> Outcome:
     device, options = task.open_device(), task.check
     workload, launches = prepare(task, device, task.subjects[0])
     _check_watched_thread(workload, options.watched_thread)
-    # Made once, and before the device is claimed.
-    arrays = {
-        name: array.held() if fits_on_host(workload.arrays, device) else array
-        for name, array in workload.arrays.items()
-    }
-    workload = replace(workload, arrays=arrays)
+    workload = replace(workload, arrays=held_if_small(workload.arrays, device))
     inspections = _inspections(device, workload, launches, options)
     with timed_peers(task) as peers:
         return _inspect(task, device, workload, launches, inspections, peers)

@@ -19,7 +19,7 @@ from warplab.experiments.check.peer_tools import Tool, available, set_up
 from warplab.experiments.check.peer_worker import Job, Orders
 from warplab.experiments.task import Subject, Task
 
-__all__ = ["PeerFinding", "PeerResult", "PeerRun", "available", "ready_peer", "run_peer", "run_peer_on_all"]
+__all__ = ["PeerFinding", "PeerResult", "PeerRun", "available", "ready_peer", "run_peer_on_all"]
 
 # Ample for a small kernel under any of the tools, and cheap where some never end.
 _BRIEF_LIMIT_S = 3.0
@@ -42,10 +42,6 @@ class PeerResult:
 
 
 PeerRun = Callable[[], list[PeerResult]]
-
-
-def run_peer(tool: str, task: Task, subject: Subject, *, timed: bool) -> PeerResult:
-    return run_peer_on_all(tool, task, [subject], timed=timed, limit_s=task.settings.time_limit_s)[0]
 
 
 def run_peer_on_all(

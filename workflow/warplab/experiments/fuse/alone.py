@@ -4,12 +4,12 @@ import math
 from dataclasses import replace
 
 from warplab.errors import Refusal
+from warplab.experiments.device_model import DeviceModel
 from warplab.experiments.fuse.balance import rounded_size
 from warplab.experiments.fuse.demands import estimate_demands
-from warplab.experiments.fuse.model import DeviceModel
 from warplab.experiments.prepare import prepare
 from warplab.experiments.task import Outcome, Task, ok
-from warplab.measure.bench import Bench
+from warplab.measure.bench import Bench, held_if_small
 from warplab.measure.statistics import median
 from warplab.results.records import read_record
 
@@ -26,7 +26,7 @@ def measure(task: Task) -> Outcome:
         params = {**subject.params, name: rounded_size(workload.params[name] / 2)}
         runs.append(prepare(task, device, replace(subject, params=params)))
     # Made now, as the device is held from the first bench on.
-    arrays = [{key: array.held() for key, array in own.arrays.items()} for own, _ in runs[1:]]
+    arrays = [held_if_small(own.arrays, device) for own, _ in runs[1:]]
     bench = Bench(device, (launches,), workload.arrays, task.settings)
     samples = bench.time({"alone": (launches,)}, _ROUNDS)
     row = samples.columns("alone") | ok(bench.warnings)

@@ -5,13 +5,14 @@ from contextlib import contextmanager
 
 from warplab.backends.base import Device, Plan
 from warplab.errors import BadInput, Refusal, WarplabError, WrongResult
-from warplab.experiments.fuse.forms import GENERIC, make_forms
+from warplab.experiments.device_model import DeviceModel
+from warplab.experiments.fuse.forms import make_forms
 from warplab.experiments.fuse.mix import Candidate
-from warplab.experiments.fuse.model import DeviceModel
 from warplab.experiments.fuse.search import Search
 from warplab.experiments.fuse.variants import baselines
 from warplab.measure.bench import Bench
 from warplab.measure.settings import Settings
+from warplab.results.variants import GENERIC
 from warplab.workload.model import Array
 
 

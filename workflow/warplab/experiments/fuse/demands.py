@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from warplab.backends.base import Device, Kernel, Launch, in_order
-from warplab.experiments.fuse.model import DeviceModel
+from warplab.experiments.device_model import DeviceModel
 from warplab.experiments.prepare import Launches
 from warplab.instrument.counts.counters import BlockCounters
 from warplab.measure.bench import Bench

@@ -2,17 +2,17 @@
 
 from dataclasses import replace
 
+from warplab.experiments.device_model import DeviceModel
 from warplab.experiments.fuse.balance import Member, balanced
 from warplab.experiments.fuse.contest import FusionContest
 from warplab.experiments.fuse.export import export, refuse_unexportable
-from warplab.experiments.fuse.forms import GENERIC
 from warplab.experiments.fuse.group import Group
-from warplab.experiments.fuse.model import DeviceModel
 from warplab.experiments.fuse.report import Report
 from warplab.experiments.prepare import prepare
 from warplab.experiments.task import Outcome, Task
 from warplab.results.files import write_arrays
 from warplab.results.records import read_record
+from warplab.results.variants import GENERIC
 
 # A round has up to 30 variants, so there are half as many as elsewhere; but a median's interval needs these.
 _FEWEST_ROUNDS = 6

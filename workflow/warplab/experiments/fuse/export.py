@@ -14,6 +14,7 @@ from warplab.errors import Refusal
 from warplab.experiments.fuse.seating import STATE, state_words
 from warplab.results.files import write_arrays, write_text
 from warplab.results.records import Row
+from warplab.results.variants import GENERIC
 from warplab.workload.dtypes import NUMPY_NAMES, fields_of, is_bfloat16
 from warplab.workload.model import Argument, Array, Image, LocalMemory, Pointer, Sampler, Scalar
 
@@ -41,7 +42,7 @@ def export(folder: Path, contest: "FusionContest", group: "Group") -> list[Row]:
     inputs, rows = {name: _storable(array) for name, array in group.arrays.items()}, []
     state_bytes = 4 * state_words(len(group.lanes))
     for form, search in contest.searches.items():
-        best, own = contest.best(form), folder if form == "generic" else folder / form
+        best, own = contest.best(form), folder if form == GENERIC else folder / form
         launch = best.plan[0][0]
         files = {"code": own / ("fused.ptx" if launch.kernel.is_ptx else "fused.cl"), "launch": own / "fused.json"}
         files["inputs"] = folder / "inputs.npz"

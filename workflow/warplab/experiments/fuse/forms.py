@@ -8,8 +8,7 @@ from warplab.backends.cuda_devices import can_assemble
 from warplab.errors import BadInput, Refusal, WarplabError
 from warplab.experiments.ahead import compile_ahead
 from warplab.experiments.specialize.transform import Transformations, specialize_launches
-
-GENERIC, SPECIALIZED = "generic", "specialized"
+from warplab.results.variants import GENERIC, SPECIALIZED
 
 
 class Form(NamedTuple):

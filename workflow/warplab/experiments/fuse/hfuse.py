@@ -8,12 +8,12 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 
 from warplab.errors import Refusal
+from warplab.experiments.device_model import FEWEST_REGISTERS
 from warplab.experiments.fuse.mix import STEP_THREADS, Candidate, Mix
 from warplab.rewrite.teams import Role, TeamLayout
 from warplab.workload.model import Geometry
 
 _BLOCK_THREADS = (1024, 512)
-_FEWEST_REGISTERS = 24
 
 
 def hfuse(mix: Mix) -> list[Candidate]:
@@ -72,4 +72,4 @@ def _with_and_without_cap(mix: Mix, sizes: Sequence[int], teams: Sequence[int]) 
         threads = [count * size for count, size in zip(teams, sizes, strict=True)]
         alone = [mix.model.registers // (n * registers) for n, registers in zip(threads, mix.registers, strict=True)]
         cap = mix.model.most_registers(max(min(resident, *alone), 1) * sum(threads))
-        yield mix.candidate(TeamLayout(roles, True, False, max(cap, _FEWEST_REGISTERS)), teams, blocks)
+        yield mix.candidate(TeamLayout(roles, True, False, max(cap, FEWEST_REGISTERS)), teams, blocks)

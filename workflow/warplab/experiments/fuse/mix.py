@@ -7,7 +7,7 @@ from functools import cached_property
 
 from warplab.backends.base import Device, Kernel, Launch, Plan, Symbol, in_order
 from warplab.errors import Refusal
-from warplab.experiments.fuse.model import DeviceModel, in_eights
+from warplab.experiments.device_model import DeviceModel, in_eights
 from warplab.experiments.fuse.seating import Pace, seat
 from warplab.rewrite.base import merged_name
 from warplab.rewrite.editors import open_editor
@@ -16,8 +16,6 @@ from warplab.workload.model import Geometry, LocalMemory
 
 # Four warps: the step of HFuse's search, and the unit that can change its number of registers.
 STEP_THREADS = 128
-# With more, a compute unit cannot be full.
-FULL_UNIT_REGISTERS = 32
 # What the merged kernel keeps in shared memory for itself.
 _OWN_SHARED_BYTES = 640
 

@@ -6,8 +6,8 @@ from itertools import combinations, pairwise
 
 from warplab.backends.base import Launch, Plan
 from warplab.errors import Refusal
-from warplab.experiments.fuse.mix import FULL_UNIT_REGISTERS, Candidate, Mix, listed
-from warplab.experiments.fuse.model import in_eights
+from warplab.experiments.device_model import FULL_UNIT_REGISTERS, in_eights
+from warplab.experiments.fuse.mix import Candidate, Mix, listed
 from warplab.rewrite.teams import Role, TeamLayout
 
 # A kernel that computes its barriers' numbers has at most four blocks on a compute unit, and four of these fill it.

@@ -7,7 +7,6 @@ from statistics import median
 from warplab.experiments.fuse.balance import Member
 from warplab.experiments.fuse.contest import FusionContest
 from warplab.experiments.fuse.demands import RESOURCES
-from warplab.experiments.fuse.forms import GENERIC
 from warplab.experiments.fuse.group import Group
 from warplab.experiments.fuse.mix import Candidate
 from warplab.experiments.fuse.search import Search
@@ -16,6 +15,7 @@ from warplab.experiments.task import Outcome, ok, unmeasured
 from warplab.measure.statistics import ratio
 from warplab.measure.timing import Samples
 from warplab.results.records import Row
+from warplab.results.variants import GENERIC
 
 _ROUNDS_ALONE = 6
 

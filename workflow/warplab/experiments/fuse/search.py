@@ -13,11 +13,12 @@ import numpy as np
 from warplab.backends.base import Device, Kernel, Launch, Plan, in_order
 from warplab.backends.machine_code import CodeSize
 from warplab.errors import BadInput, Refusal, WarplabError, WrongResult
+from warplab.experiments.device_model import DeviceModel
 from warplab.experiments.fuse.mix import Candidate, Mix
-from warplab.experiments.fuse.model import DeviceModel
 from warplab.experiments.fuse.pacing import Paces, find_paces
 from warplab.experiments.fuse.seating import STATE, Pace, state_words
 from warplab.experiments.fuse.variants import QUICK_VARIANTS, SEQUENCE_VARIANTS, VARIANTS, baselines
+from warplab.experiments.prepare import raise_own_errors
 from warplab.measure.bench import Bench
 from warplab.measure.child import note_stage
 from warplab.workload.model import Array
@@ -86,9 +87,7 @@ class Search:
                         self._nominate(name)
         self._prune()
         if not self.running("rewritten"):
-            # If the user's own kernel does not compile, that is the cause to report.
-            for launch in baselines(lanes, True)["serial"][0]:
-                device.build(launch.kernel)
+            raise_own_errors(baselines(lanes, True)["serial"][0], device)
             raise self._failure()
         self.seconds = time.perf_counter() - started
 

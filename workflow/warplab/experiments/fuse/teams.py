@@ -8,12 +8,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from warplab.errors import Refusal
+from warplab.experiments.device_model import FEWEST_REGISTERS, FULL_UNIT_REGISTERS, in_eights
 from warplab.experiments.fuse.hfuse import splits_of
-from warplab.experiments.fuse.mix import FULL_UNIT_REGISTERS, STEP_THREADS, Candidate, Mix
-from warplab.experiments.fuse.model import in_eights
+from warplab.experiments.fuse.mix import STEP_THREADS, Candidate, Mix
 from warplab.rewrite.teams import Role, TeamLayout
 
-_FEWEST_REGISTERS = 24
 # A choice with fewer resident threads than this share of the best one's is not tried.
 _FULL_ENOUGH = 0.8
 # Each number of registers at launch is a build of its own.
@@ -42,7 +41,7 @@ def _budgets(mix: Mix, registers: Sequence[int]) -> list[tuple[int, ...]]:
     own = tuple(max(count, FULL_UNIT_REGISTERS) for count in registers)
     if not mix.model.can_move_registers or max(own) == FULL_UNIT_REGISTERS:
         return [(max(own),) * len(own)]
-    lean = tuple(max(in_eights(count * 3 // 4), _FEWEST_REGISTERS) for count in own)
+    lean = tuple(max(in_eights(count * 3 // 4), FEWEST_REGISTERS) for count in own)
     mixed = tuple(count if count == max(own) else fewer for count, fewer in zip(own, lean, strict=True))
     return list(dict.fromkeys([own, mixed, lean]))
 

@@ -10,6 +10,7 @@ from warplab.experiments.fuse.persistent import persistent, persistent_alone
 from warplab.experiments.fuse.teams import teams
 from warplab.experiments.fuse.vertical import vertical
 from warplab.experiments.fuse.whole_blocks import concatenated, interleaved
+from warplab.results.variants import PREFETCHING
 
 
 class Variant(NamedTuple):
@@ -22,13 +23,13 @@ class Variant(NamedTuple):
 # The slowest to build come first.
 VARIANTS = {
     "teams": Variant("rewritten", teams, "plain"),
-    "teams, prefetching": Variant("rewritten", teams, "prefetching"),
+    "teams" + PREFETCHING: Variant("rewritten", teams, "prefetching"),
     "persistent": Variant("rewritten", persistent, "plain"),
-    "persistent, prefetching": Variant("rewritten", persistent, "prefetching"),
+    "persistent" + PREFETCHING: Variant("rewritten", persistent, "prefetching"),
     "hfuse": Variant("rewritten", hfuse),
     "vertical": Variant("control", vertical),
     "persistent alone": Variant("control", persistent_alone, "plain"),
-    "persistent alone, prefetching": Variant("control", persistent_alone, "prefetching"),
+    "persistent alone" + PREFETCHING: Variant("control", persistent_alone, "prefetching"),
     "concatenated": Variant("rewritten", concatenated),
     "interleaved": Variant("rewritten", interleaved),
 }

@@ -121,8 +121,7 @@ def _level_names(rig: Rig, path: str, levels: Sequence[Level]) -> list[str]:
         names[-1] = "DRAM"
         capacities = [level.capacity_bytes.value for level in levels if level.capacity_bytes]
         # NVIDIA has no L3: from the A100 on, an SM reaches the other half of a large L2 more slowly.
-        has_halves = info.architecture is not None and int(info.architecture[3:]) >= 80
-        if has_halves and not starts_late and len(levels) == 4 and capacities[2] < 3 * capacities[1]:
+        if info.capability >= 80 and not starts_late and len(levels) == 4 and capacities[2] < 3 * capacities[1]:
             names[1:3] = "L2 near", _FAR
     return names
 

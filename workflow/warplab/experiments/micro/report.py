@@ -8,7 +8,7 @@ from typing import NamedTuple
 from warplab.errors import DeviceFault, WarplabError
 from warplab.experiments.task import Outcome, ok, unmeasured
 from warplab.measure.statistics import Estimate, median
-from warplab.results.records import Row
+from warplab.results.records import Row, to_digits
 
 _DIGITS = 6
 
@@ -46,7 +46,7 @@ class Curve(NamedTuple):
 
 
 def rounded(estimate: Estimate, name: str) -> Row:
-    return {column: float(f"{value:.{_DIGITS}g}") for column, value in estimate.columns(name).items()}
+    return to_digits(estimate.columns(name), _DIGITS)
 
 
 @dataclass

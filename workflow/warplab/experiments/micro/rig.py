@@ -63,7 +63,7 @@ class Rig:
         self.sizes = {name: int(value) for name, value in task.subjects[0].params.items()}
         self.has_ptx = self.info.runs_ptx and not (self.sizes.get("portable") and self.info.api == "opencl")
         self.unit = "cycles" if self.has_ptx else "ns"
-        self.capability = int(self.info.architecture[3:]) if self.has_ptx and self.info.architecture else 0
+        self.capability = self.info.capability if self.has_ptx else 0
         self.is_quick = task.preset == "quick"
         self.rng = np.random.default_rng(task.settings.seed)
         self.device = task.open_device()

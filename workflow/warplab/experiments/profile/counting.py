@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from warplab.backends.base import Device, Kernel, Launch, in_order
+from warplab.backends.base import Device, Kernel, Launch, by_kernel, in_order
 from warplab.errors import Refusal, Unsupported
 from warplab.experiments.prepare import Launches
 from warplab.instrument.accesses.footprint import Footprint
@@ -10,13 +10,6 @@ from warplab.instrument.tally.base import Tallier, Tally
 from warplab.measure.bench import Bench
 from warplab.measure.child import note_stage
 from warplab.workload.model import Array
-
-
-def by_kernel(launches: Launches) -> dict[Kernel, list[Launch]]:
-    grouped: dict[Kernel, list[Launch]] = {}
-    for launch in launches:
-        grouped.setdefault(launch.kernel, []).append(launch)
-    return grouped
 
 
 class Counting:

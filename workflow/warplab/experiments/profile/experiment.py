@@ -3,20 +3,20 @@
 from collections.abc import Mapping
 from typing import Any
 
-from warplab.backends.base import Kernel, Launch
+from warplab.backends.base import Kernel, Launch, by_kernel
 from warplab.experiments.ahead import compile_ahead
 from warplab.experiments.prepare import prepare
 from warplab.experiments.profile import times
 from warplab.experiments.profile.ceilings import find_ceilings
-from warplab.experiments.profile.counting import Counting, by_kernel
+from warplab.experiments.profile.counting import Counting
 from warplab.experiments.profile.report import counted_rows, resource_findings
 from warplab.experiments.profile.resources import resource_columns
 from warplab.experiments.profile.verdict import Evidence
 from warplab.experiments.task import Outcome, Task, ok
-from warplab.measure.bench import Bench, fits_on_host
+from warplab.measure.bench import Bench, held_if_small
 from warplab.measure.child import note_stage
 from warplab.measure.statistics import median
-from warplab.results.records import Row
+from warplab.results.records import Row, to_digits
 
 # A share of a roof needs no more precision than these give.
 _MAX_ROUNDS = {"paper": 20, "quick": 8}
@@ -35,7 +35,7 @@ def measure(task: Task) -> Outcome:
     counting = Counting(launches, arrays, device)
     largest = {kernel: max(own, key=_threads) for kernel, own in kernels.items()}
     resources = {kernel: resource_columns(launch, device, ceilings.model) for kernel, launch in largest.items()}
-    inputs = {name: array.held() for name, array in arrays.items()} if fits_on_host(arrays, device) else arrays
+    inputs = held_if_small(arrays, device)
     build_s = build_s or times.build_seconds(device, launches)
 
     bench = times.FirstLaunches(device, (launches,), inputs, task.settings)
@@ -105,8 +105,4 @@ def _by_kernel_ns(bench: Bench, launches: tuple[Launch, ...], rounds: int, outco
 
 
 def _stored(row: Mapping[str, Any]) -> Row:
-    return {
-        name: float(f"{cell:.{_STORED_DIGITS}g}") if isinstance(cell, float) else cell
-        for name, cell in row.items()
-        if cell is not None
-    }
+    return to_digits({name: cell for name, cell in row.items() if cell is not None}, _STORED_DIGITS)

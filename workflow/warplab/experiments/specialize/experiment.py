@@ -12,6 +12,7 @@ from warplab.experiments.task import Outcome, Task
 from warplab.measure.statistics import ratio
 from warplab.results.files import write_arrays
 from warplab.results.records import Row
+from warplab.results.variants import COARSENED
 
 # What a programmer gets by writing `restrict` wherever that is safe.
 _RESTRICT = "restrict"
@@ -22,9 +23,9 @@ _VARIANTS = {
     "with unroll": Transformations(no_alias=False, alignment=False),
     "with no-alias": Transformations(alignment=False),
     "with alignment": Transformations(),
-    "with coarsening": Transformations(coarsen=True),
+    COARSENED: Transformations(coarsen=True),
 }
-_QUICK_VARIANTS = (_RESTRICT, "with alignment", "with coarsening")
+_QUICK_VARIANTS = (_RESTRICT, "with alignment", COARSENED)
 
 
 def measure(task: Task) -> Outcome:

@@ -50,7 +50,7 @@ def measure(task: Task, max_launches: int = _MAX_LAUNCHES, wait_every: int = _WA
         for index, array in enumerate(workload.arrays.values()):
             np.save(folder / f"{index}.npy", array.make())
         claim_device(task.device.lock_key)
-        results, watch = {}, Watch(task.device)
+        results, watch = {}, Watch(task.device, own_processes=0)
         for mode in MODES:
             note_stage(f"the {mode} program")
             results[mode] = _run(folder, mode, spec | {"checkpoints": counts})

@@ -1,12 +1,11 @@
 """Makes the values of launches constants of their kernels."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from warplab.backends.base import Device, DeviceInfo, Kernel, Launch
+from warplab.backends.base import Device, DeviceInfo, Launch, by_kernel
 from warplab.errors import Refusal
 from warplab.experiments.specialize import promises
 from warplab.rewrite.base import Editor
@@ -70,10 +69,7 @@ def specialize_with_notes(
     launches: Sequence[Launch], device: Device, transformations: Transformations = ALL
 ) -> Specialized:
     """Each kernel is compiled once, for what all its launches have in common. It is right for those only."""
-    by_kernel: dict[Kernel, list[Launch]] = defaultdict(list)
-    for launch in launches:
-        by_kernel[launch.kernel].append(launch)
-    specializers = {kernel: _Specializer(own, device, transformations) for kernel, own in by_kernel.items()}
+    specializers = {kernel: _Specializer(own, device, transformations) for kernel, own in by_kernel(launches).items()}
     notes = tuple(note for specializer in specializers.values() for note in specializer.notes)
     return Specialized(tuple(specializers[launch.kernel].rewrite(launch) for launch in launches), notes)
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from warplab.backends.base import Device, Kernel, Launch, Plan, in_order
 from warplab.errors import Unsupported, WrongResult
+from warplab.experiments.device_model import FULL_UNIT_REGISTERS
 from warplab.experiments.prepare import Launches
 from warplab.experiments.trace.design import Collected, Design, Files, seconds_of, write_rows
 from warplab.instrument.counts.counters import BlockCounters, Count, Counters, EdgeCounters
@@ -23,8 +24,6 @@ from warplab.rewrite.ptx.editor import PtxEditor
 from warplab.workload.model import Geometry
 
 _Key = tuple[Kernel, Geometry]
-# With up to this many registers, a thread leaves room for all the warps that an SM can hold.
-_FULL_OCCUPANCY_REGISTERS = 32
 # The assembler can save this many without spilling.
 _SPARE_REGISTERS = 4
 
@@ -71,10 +70,10 @@ class Counts(Design):
 
     def _at_full_occupancy(self, kernel: Kernel) -> Kernel:
         size = self.device.code_size(kernel)
-        if size is None or not 0 < size.registers - _FULL_OCCUPANCY_REGISTERS <= _SPARE_REGISTERS:
+        if size is None or not 0 < size.registers - FULL_UNIT_REGISTERS <= _SPARE_REGISTERS:
             return kernel
         editor = PtxEditor(kernel)
-        editor.limit_registers(_FULL_OCCUPANCY_REGISTERS)
+        editor.limit_registers(FULL_UNIT_REGISTERS)
         return editor.finish()
 
     def counted_launches(self) -> Iterator[Launch]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from warplab.backends.base import Device, DeviceInfo, Kernel, Launch, Plan, in_order
 from warplab.errors import BadInput, Refusal, WrongResult
+from warplab.experiments.device_model import FULL_UNIT_REGISTERS, in_eights
 from warplab.experiments.prepare import Launches
 from warplab.experiments.trace.design import Collected, Design, Files, TooLarge
 from warplab.instrument import perfetto
@@ -26,8 +27,8 @@ from warplab.rewrite.ptx.editor import PtxEditor
 
 # One cursor makes a kernel many times slower, which few samples show well enough.
 _ATOMIC_ROUNDS = 6
-# With so many registers an SM still holds all its threads. More are given out in steps.
-_FREE_REGISTERS, _REGISTER_STEP = 32, 8
+# Registers are given out in these steps.
+_REGISTER_STEP = 8
 _MAX_LIMITS = _CHOOSING_ROUNDS = 3
 
 
@@ -63,7 +64,7 @@ class ControlFlow(Design):
         before, after = map(self.device.code_size, (original, traced.passes[-1]))
         if before is None or after is None:
             return []
-        least = -(-max(before.registers, _FREE_REGISTERS) // _REGISTER_STEP) * _REGISTER_STEP
+        least = in_eights(max(before.registers, FULL_UNIT_REGISTERS))
         found = []
         for limit in reversed(range(least, after.registers, _REGISTER_STEP)[:_MAX_LIMITS]):
             editor = PtxEditor(traced.passes[-1])

@@ -6,12 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
 
 from warplab.backends.base import Device, Plan
 from warplab.errors import BadInput, Refusal, Unsupported, WarplabError, WrongResult
 from warplab.experiments.ahead import compile_ahead
-from warplab.experiments.prepare import Launches, compile_workload, prepare
+from warplab.experiments.prepare import Launches, compile_workload, prepare, raise_own_errors
 from warplab.experiments.sequences import add_kernel_rows
 from warplab.experiments.task import Outcome, Task, ok, unmeasured
 from warplab.experiments.trace.counts import Counts, LineCounts
@@ -22,7 +21,7 @@ from warplab.measure.bench import Bench
 from warplab.measure.child import note_stage
 from warplab.measure.statistics import median, ratio
 from warplab.results.files import write_arrays
-from warplab.results.records import Row
+from warplab.results.records import Row, to_digits
 from warplab.results.schemas import tables_of
 
 # With a dozen designs to time, none can have the samples that a single kernel would get.
@@ -35,6 +34,8 @@ _WITH_TRACKS = ("timeline", "timed", "sequence")
 @dataclass
 class _Entry:
     row: Row
+    # Whether the job fails with it.
+    is_needed: bool
     # Once it has been measured.
     design: Design | None = None
     collected: Collected = field(default_factory=Collected)
@@ -82,7 +83,9 @@ def measure(task: Task) -> Outcome:
     for (mode, name), design in designs.items():
         note_stage(f"in mode {mode}:{name}, though not untraced")
         is_default = mode not in DESIGNS or name == default_design(mode, task.device)
-        entries.append(entry := _Entry({"mode": mode, "design": name, "is_default": is_default}))
+        entries.append(
+            entry := _Entry({"mode": mode, "design": name, "is_default": is_default}, (mode, name) in needed)
+        )
         entry.files = files if (mode, name) == last else Files()
         try:
             if isinstance(design, WarplabError):
@@ -91,7 +94,7 @@ def measure(task: Task) -> Outcome:
             if task.save and (mode, name) == last:
                 write_arrays(task.save, bench.outputs(plan))
         except (Refusal, Unsupported, WrongResult) as error:
-            if (mode, name) in needed:
+            if entry.is_needed:
                 raise
             entry.row |= unmeasured(error)
         if isinstance(design, Design):
@@ -123,9 +126,7 @@ def _instrument(
     try:
         return factory(launches, device, task.trace.filters)
     except (Refusal, Unsupported) as error:
-        # If the user's own kernel does not compile, that is the cause to report.
-        for launch in launches:
-            device.build(launch.kernel)
+        raise_own_errors(launches, device)
         if is_needed:
             raise
         return error
@@ -169,7 +170,13 @@ def _finish(outcome: Outcome, entries: list[_Entry]) -> Outcome:
         if entry.design is None:
             continue
         started = time.perf_counter()
-        collected = entry.collected.later() if entry.collected.later else entry.collected
+        try:
+            collected = entry.collected.later() if entry.collected.later else entry.collected
+        except WrongResult as error:
+            if entry.is_needed:
+                raise
+            entry.row = {key: entry.row[key] for key in ("mode", "design", "is_default")} | unmeasured(error)
+            continue
         seconds = entry.seconds + time.perf_counter() - started
         for table, rows in ({} if entry.row["mode"] in analysed else entry.design.analyse()).items():
             outcome.tables.setdefault(table, []).extend(rows)
@@ -187,14 +194,5 @@ def _finish(outcome: Outcome, entries: list[_Entry]) -> Outcome:
         }
     outcome.tables["trace_modes"] = [{k: v for k, v in entry.row.items() if v is not None} for entry in entries]
     exact = {name: outcome.tables[name] for name in ("trace", "trace_kernels") if name in outcome.tables}
-    outcome.tables = _rounded(outcome.tables) | exact
+    outcome.tables = to_digits(outcome.tables, _STORED_DIGITS) | exact
     return outcome
-
-
-def _rounded(value: Any) -> Any:
-    """Digits past these are noise, and would double the size of a stored record."""
-    if isinstance(value, dict):
-        return {key: _rounded(own) for key, own in value.items()}
-    if isinstance(value, list):
-        return list(map(_rounded, value))
-    return float(f"{value:.{_STORED_DIGITS}g}") if isinstance(value, float) else value
