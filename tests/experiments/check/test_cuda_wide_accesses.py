@@ -11,6 +11,7 @@ from warplab.experiments.check.inspection import Inspection
 from warplab.experiments.check.options import MODES, CheckOptions
 from warplab.experiments.prepare import prepare
 from warplab.experiments.task import Subject
+from warplab.instrument.check.ptx import spans
 
 HEADERS = {"fragment<": "#include <mma.h>", "this_grid": "#include <cooperative_groups.h>"}
 HEAD = """
@@ -113,3 +114,11 @@ def test_a_grid_wide_sync_orders_accesses(device, tmp_path, mode):
     assert not report.findings and not report.unchecked
     kinds = {own.kind for own in checked(device, tmp_path, body, mode, 0, blocks=4).findings}
     assert kinds == (set() if mode == "bounds" else {"race"})
+
+
+def test_fragments_past_the_limit_are_listed_as_unchecked(device, tmp_path, monkeypatch):
+    monkeypatch.setattr(spans, "MAX_FRAGMENTS", 1)
+    body = CASES["fragment_store"][0] + "\nstore_matrix_sync(a, own, 16, mem_row_major);"
+    report = checked(device, tmp_path, body, "bounds", 24)
+    assert [own.region.name for own in report.findings] == ["b"]
+    assert [location.line for _, location, _ in report.unchecked] == [(HEAD + body).count("\n") + 1]

@@ -10,7 +10,7 @@ from warplab.instrument.check.model import Request, Site
 from warplab.instrument.check.ptx import writer
 from warplab.instrument.check.ptx.calls import Unit
 from warplab.instrument.check.ptx.regions import Place
-from warplab.instrument.check.ptx.spans import BYTES, Span, after_refusal, spans_of
+from warplab.instrument.check.ptx.spans import BYTES, Span, after_refusal, find_spans
 from warplab.instrument.check.ptx.touches import (
     Touch,
     address_operands,
@@ -40,12 +40,16 @@ class AccessWriter:
     def place_of(self, position: int, touch: Touch) -> Place | None:
         return self.places.get(self.unit.flow.code[position].operands[touch.operand][1])
 
+    @cached_property
+    def spans(self) -> dict[int, list[Span]]:
+        return find_spans(self.unit.flow)
+
     def needs_tags(self) -> bool:
-        """Whether some address is of no one place."""
+        """Whether the runtime has to know where the regions are."""
         return any(
-            self.place_of(position, touch) is None
+            position in self.spans
+            or any(self.place_of(position, touch) is None for touch in self.needed_touches(position) or ())
             for position in self.unit.flow.code
-            for touch in [*(self.needed_touches(position) or ()), *(s.unit for s in spans_of(self.unit.flow, position))]
         )
 
     def needed_touches(self, position: int) -> list[Touch] | None:
@@ -87,7 +91,7 @@ class AccessWriter:
 
     def guarded(self, position: int, instruction: Instruction, is_tagged: bool) -> str | None:
         """What takes the instruction's place, if anything has to."""
-        touches, spans = self.needed_touches(position), spans_of(self.unit.flow, position)
+        touches, spans = self.needed_touches(position), self.spans.get(position, [])
         if touches is None and not is_barrier_object(instruction):
             self._note_gap(position, instruction, has_bounds=bool(spans))
         if not touches and not spans and not (is_tagged and address_operands(instruction)):
@@ -96,10 +100,7 @@ class AccessWriter:
         if not touches and not spans:
             return writer.under_guard(instruction, f"{stripping} {access}")
         checks, before, after = stripping + ".reg .pred %warplab_ok; setp.eq.u32 %warplab_ok, 0, 0;", "", ""
-        checks += "".join(self._span_check(position, instruction, span, is_tagged) for span in spans)
-        if "aligned" in words_of(instruction):
-            # The warp makes this access as one, or not at all.
-            checks += "vote.sync.all.pred %warplab_ok, %warplab_ok, 0xffffffff;"
+        checks += "".join(self._span_check(position, instruction, span) for span in spans)
         for touch in touches or ():
             site = self._site(position, instruction, touch)
             place = self._variable_at(position, touch) or self.place_of(position, touch)
@@ -121,13 +122,25 @@ class AccessWriter:
             catalog.cannot_check(self.unit.locations[position], f"{what} of `{instruction.opcode}`")
         catalog.has_unseen_writes |= may_write(instruction)
 
-    def _span_check(self, position: int, instruction: Instruction, span: Span, is_tagged: bool) -> str:
-        unit, place = span.unit, self.place_of(position, span.unit)
+    def _span_check(self, position: int, instruction: Instruction, span: Span) -> str:
+        """It clears %warplab_ok for an access that must not be."""
+        unit, place, address = span.unit, self.place_of(position, span.unit), "%warplab_address"
         site = self.request.catalog.site(Site(self.unit.locations[position], unit.kind, unit.nbytes))
-        first, last = (self._check(position, instruction, unit, site, place, is_tagged, own) for own in ("", BYTES))
-        last = only_if("%warplab_ok", f"{{ sub.s64 {BYTES}, {BYTES}, {unit.nbytes}; {last} }}")
-        code = f".reg .b64 {BYTES}; .reg .pred %warplab_any; {span.size_code} setp.ne.u64 %warplab_any, {BYTES}, 0;"
-        return f"{{ {code} {only_if('%warplab_any', f'{{ {first} }} {last}')} }}"
+        code = f".reg .b64 {BYTES}, {address}; {span.size_code}"
+        code += writer.address_into(address, self.unit.flow, position, unit.operand, instruction)
+        is_variable = place and instruction.operands[unit.operand][1] == place.symbol
+        if (space := unit.space or (place.space if place and is_variable else None)) not in (None, "global"):
+            code += f"cvta.{space}.u64 {address}, {address};"
+        arguments = (
+            site,
+            place.number if place else 0,
+            address,
+            BYTES,
+            unit.nbytes,
+            int("aligned" in words_of(instruction)),
+        )
+        code += runtime_call("allows_span", *arguments, result=BYTES)
+        return f"{{ {code} setp.ne.and.u64 %warplab_ok, {BYTES}, 0, %warplab_ok; }}"
 
     def _stripped(self, position: int, access: Instruction, is_tagged: bool) -> tuple[str, Instruction]:
         code = ""
@@ -153,20 +166,12 @@ class AccessWriter:
         return Site(location, kind, touch.nbytes, value_type, is_volatile, is_polled, only_decides, is_conditional)
 
     def _check(
-        self,
-        position: int,
-        instruction: Instruction,
-        touch: Touch,
-        site: int,
-        place: Place | None,
-        is_tagged: bool,
-        further_bytes: str = "",
+        self, position: int, instruction: Instruction, touch: Touch, site: int, place: Place | None, is_tagged: bool
     ) -> str:
         """It leaves the region and the offset in registers, and clears %warplab_ok for an access that must not be."""
         region, offset, address = (f"%warplab_{name}{touch.operand}" for name in ("region", "offset", "address"))
         code = f".reg .b64 {region}, {offset}, {address};"
         code += writer.address_into(address, self.unit.flow, position, touch.operand, instruction)
-        code += f"add.s64 {address}, {address}, {further_bytes};" * bool(further_bytes)
         if place is None:
             if touch.space not in (None, "global"):
                 code += f"cvta.{touch.space}.u64 {address}, {address};"

@@ -78,6 +78,18 @@ EXPORT __noinline__ ulong warplab_ptx_locate(ulong state, ulong site, ulong poin
     return region << WARPLAB_TAG_AT | offset;
 }
 
+// Tests the first and the last unit. `region` is 0 if only the pointer tells it. A warp makes some accesses as one.
+EXPORT __noinline__ ulong warplab_ptx_allows_span(ulong state, ulong site, ulong region, ulong pointer, ulong nbytes,
+                                                  ulong unit_bytes, ulong is_of_warp) {
+    ulong address = pointer & WARPLAB_MASK(WARPLAB_TAG_AT), found = 0;
+    if (nbytes) found = warplab_ptx_locate(state, site, region ? region << WARPLAB_TAG_AT | address : pointer, unit_bytes);
+    if (nbytes > unit_bytes && (long)found > 0) {
+        ulong last = (address + nbytes - unit_bytes) & WARPLAB_MASK(WARPLAB_TAG_AT);
+        found = warplab_ptx_locate(state, site, found >> WARPLAB_TAG_AT << WARPLAB_TAG_AT | last, unit_bytes);
+    }
+    return is_of_warp ? __all_sync(~0u, (long)found >= 0) : (long)found >= 0;
+}
+
 EXPORT void warplab_ptx_touch(ulong state, ulong site, ulong use, ulong region, ulong offset, ulong nbytes, ulong value) {
     warplab_touch(THREAD, site, use, region, offset, nbytes, value);
 }

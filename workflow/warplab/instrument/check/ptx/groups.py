@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from warplab.instrument.check.ptx import writer
 from warplab.instrument.check.ptx.accesses import AccessWriter
 from warplab.instrument.check.ptx.regions import Place
-from warplab.instrument.check.ptx.spans import spans_of
 from warplab.rewrite.ptx.dataflow import Dataflow, results_of
 from warplab.rewrite.ptx.intervals import Value
 from warplab.rewrite.ptx.origins import alignment_of, integer_in, split_address
@@ -37,7 +36,7 @@ def groups_of(accesses: AccessWriter) -> list[Group] | None:
         if not isinstance(statement, Instruction):
             continue
         touches = accesses.needed_touches(position)
-        if touches is None or len(touches) > 1 or spans_of(flow, position):
+        if touches is None or len(touches) > 1 or position in accesses.spans:
             return None
         for touch in touches:
             place, (base, offset) = accesses.place_of(position, touch), split_address(statement.operands[touch.operand])

@@ -14,6 +14,8 @@ BYTES = "%warplab_bytes"
 _FRAGMENT = re.compile(r"wmma\.(?:load|store)\.([abcd])\..*\bm(\d+)n(\d+)k(\d+)\..*?(\d+)")
 _ROWS = re.compile(r"(?:ld|st)matrix\.(?=.*\bm8n8\b).*\bx(\d)\b.*\.b16")
 _BULK = re.compile(r"cp\.async\.bulk\.(shared|global)(?:::\w+)?\.(shared|global)\b(?!.*cp_mask).*")
+# Of one function. A fully unrolled product has thousands, whose checks would take minutes to assemble.
+MAX_FRAGMENTS = 256
 _ROW_BYTES = _BULK_UNIT_BYTES = 16
 
 
@@ -22,7 +24,14 @@ class Span(NamedTuple):
     size_code: str
 
 
-def spans_of(flow: Dataflow, position: int) -> list[Span]:
+def find_spans(flow: Dataflow) -> dict[int, list[Span]]:
+    """By the place of each instruction that has any."""
+    fragments = [position for position, own in flow.code.items() if _FRAGMENT.fullmatch(own.opcode)]
+    left_out = set(fragments[MAX_FRAGMENTS:])
+    return {place: spans for place in flow.code if place not in left_out and (spans := _spans_of(flow, place))}
+
+
+def _spans_of(flow: Dataflow, position: int) -> list[Span]:
     instruction = flow.body[position]
     assert isinstance(instruction, Instruction)
     places, words = address_operands(instruction), words_of(instruction)
