@@ -1,9 +1,10 @@
 import shutil
 
 import pytest
+from ptx_machine import PtxMachine
 from support import array, launch_once, load, load_cuda, write_workload
 from warplab.backends.cuda_frontends import find_tool
-from warplab.errors import BuildError
+from warplab.errors import BuildError, Refusal
 from warplab.experiments.prepare import compile_workload
 
 pytestmark = pytest.mark.skipif(not (find_tool("nvcc") and shutil.which("g++")), reason="host code needs nvcc and g++")
@@ -48,3 +49,11 @@ def test_an_error_in_a_device_function_is_reported(tmp_path, space):
     with pytest.raises(BuildError, match=r'k.cu\(3\): error: identifier "misspelled"') as caught:
         load_cuda(write_workload(tmp_path, code, "cuda", args=[array("out", "int32", 1)]))
     assert "exception" not in str(caught.value)
+
+
+def test_dynamic_parallelism_is_refused_by_name(tmp_path):
+    code = "__global__ void child(int *out) { *out = 1; }\n__global__ void k(int *out) { child<<<1, 1>>>(out); }"
+    path = write_workload(tmp_path, code, "cuda", args=[array("out", "int32", 1)], options=["-rdc=true"])
+    device = PtxMachine()
+    with pytest.raises(Refusal, match="dynamic parallelism"):
+        device.build(load(device.info, path, device)[2].kernel)

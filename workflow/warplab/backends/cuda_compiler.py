@@ -123,5 +123,9 @@ def assemble(kernel: Kernel, architecture: str) -> bytes:
         result = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
         if result.returncode == 0:
             return Path(folder, "kernel.cubin").read_bytes()
+    if re.search(r"Unresolved extern function '(__cudaCDP|cudaLaunchDevice)", result.stderr):
+        raise Refusal(
+            f"{kernel.source.path} launches kernels from the device, and dynamic parallelism is not supported"
+        )
     failure = Refusal if "uses too much" in result.stderr else BuildError
     raise failure(f"the PTX of {kernel.source.path} does not assemble:\n{result.stderr.strip()}")
