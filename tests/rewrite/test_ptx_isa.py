@@ -203,7 +203,9 @@ def test_copies_and_rows_of_matrices_count_as_accesses(device, tmp_path, name, o
 
 
 def test_swizzled_shared_memory_keeps_its_alignment_beside_other_variables(device, tmp_path):
-    body = TILE + "wgmma.fence.sync.aligned; st.shared.u32 [%r1], %t; ld.volatile.shared.u32 %v, [%r1];"
+    # The fence is never reached, as it is illegal in a block with half a warpgroup.
+    body = TILE + "ld.param.u32 %r2, [n]; setp.ne.u32 %p, %r2, 0; @%p bra PAST; wgmma.fence.sync.aligned; PAST:"
+    body += "st.shared.u32 [%r1], %t; ld.volatile.shared.u32 %v, [%r1];"
     body += "and.b32 %r0, %r0, 1023; add.u32 %v, %v, %r0;"
     text = text_of(
         body, ".extern .shared .align 16 .b8 tile[];", header=HEADER.replace(".target sm_90", "\n.target sm_90a")

@@ -70,6 +70,8 @@ class Inspection:
         max_bytes = options.max_bytes or min(_MAX_SHADOW_BYTES[info.kind], int(_SHADOW_SHARE * free_bytes))
         limits = Limits(min(max_bytes, info.max_buffer_bytes), options.loop_limit_s, options.watched_thread)
         checker = self._checker = self._checker or self._exact_checker()
+        # First, or a slow compiler would be taken for an endless loop.
+        checker.compile()
         with blaming_kernel(self._launches[0].kernel.source):
             report = checker.run(memory, limits)
         self.passes, self.shadow_bytes = self.passes[: bool(self._screened)] + checker.passes, checker.shadow_bytes

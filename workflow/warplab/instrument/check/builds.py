@@ -17,9 +17,21 @@ from warplab.workload.model import Array, LocalMemory, Pointer
 class Build:
     """One kernel on one set of buffers. Its launches may differ in geometry and in their scalars."""
 
-    name: str
+    original: Kernel
     kernel: Kernel
     request: Request
+
+    @property
+    def name(self) -> str:
+        return self.original.source.kernel
+
+    def compile(self, device: Device) -> None:
+        """OpenCL C is compiled only by an open device, and so as late as can be."""
+        if not self.kernel.is_ptx:
+            from warplab.instrument.check.opencl.instrument import refusing_for
+
+            with refusing_for(self.original, device):
+                device.build(self.kernel)
 
     @cached_property
     def layout(self) -> Layout:
@@ -46,7 +58,7 @@ def _build(device: Device, group: Sequence[Launch], arrays: Mapping[str, Array],
         written = {request.bindings[index].region for index in use.written if index in request.bindings}
         kept = {number for region, number in request.catalog.regions.items() if _is_set(region, arrays, checks)}
         request = replace(request, untouched=frozenset(kept - written))
-    return Build(kernel.source.kernel, _instrument(kernel, device, request), request)
+    return Build(kernel, _instrument(kernel, device, request), request)
 
 
 def grouped(launches: Sequence[Launch]) -> dict[object, list[Launch]]:

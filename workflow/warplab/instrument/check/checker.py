@@ -43,8 +43,13 @@ class Checker:
         self.shadow_bytes = 0
         self._prefix = f"\0check {id(self)} "
 
+    def compile(self) -> None:
+        for build in self._distinct:
+            build.compile(self._device)
+
     def run(self, memory: DeviceArrays, limits: Limits) -> Report:
         """Each pass starts from the initial arrays, and the last leaves its outputs in them."""
+        self.compile()
         uses = {build: {n: Usage(own) for n, own in build.request.catalog.uses.items()} for build in self._distinct}
         report, self.passes = Report(), []
         for number in range(_MAX_PASSES):

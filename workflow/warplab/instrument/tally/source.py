@@ -48,7 +48,7 @@ class SourceTallier(Tallier):
 
     def __init__(self, launches: Sequence[Launch], device: Device, footprint: Footprint, prefix: str) -> None:
         self._footprint, self._prefix, self._first = footprint, prefix, launches[0]
-        editor = CountingEditor(launches[0].kernel, None, device.predefined_macros)
+        editor = CountingEditor(launches[0].kernel, None, device.macros)
         self._shared_bytes = editor.static_shared_bytes()
         self._blocks, self._work = editor.basic_blocks(), editor.work
         # A private array may live in registers, until a probe takes its address.

@@ -30,19 +30,20 @@ _MAX_INLINED_TOUCHES = 64
 
 
 def instrument(kernel: Kernel, device: Device, request: Request) -> Kernel:
-    """The result has been built."""
+    with refusing_for(kernel, device), _deep_recursion():
+        return _rewrite(Program(kernel, device.info.runs_ptx, device.macros), request, device.info)
+
+
+@contextmanager
+def refusing_for(kernel: Kernel, device: Device) -> Iterator[None]:
+    """Around making or building its checked form: an error there is the editor's, unless it is the kernel's own."""
     try:
-        program = Program(kernel, device.info.runs_ptx, device.predefined_macros)
-        with _deep_recursion():
-            checked = _rewrite(program, request, device.info)
-        device.build(checked)
+        yield
     except (BuildError, Refusal, RecursionError) as error:
-        # If the user's own code is at fault, its compiler says so best.
         device.build(kernel)
         if isinstance(error, Refusal):
             raise
         raise _refusal(kernel, error) from None
-    return checked
 
 
 def _refusal(kernel: Kernel, error: Exception) -> Refusal:
