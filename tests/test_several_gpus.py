@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from functools import partial
 from itertools import pairwise
 
 from studies import add, copy_study, raw_results
@@ -13,25 +14,25 @@ CONFIG = "experiments: run\npreset: quick\nmeasure: {max_samples: 6, flush_bytes
 FOLDERS = {"card-0": "mock-gpu-opencl", "card-2": "mock-gpu-opencl-3"}
 
 
+def measure(study, opened, visible, *options, driver="1.0"):
+    """How many jobs it took."""
+    opened.mkdir(exist_ok=True)
+    environment = {"CUDA_VISIBLE_DEVICES": visible, "MOCK_DRIVER": driver, "MOCK_GPUS": str(opened)}
+    environment |= {"POCL_DEVICES": "pthread pthread pthread"}
+    environment |= {"PYTHONPATH": os.pathsep.join(map(str, [ROOT / "tests/mock_gpus", ROOT / "workflow", *sys.path]))}
+    command = [sys.executable, "-m", "snakemake", "--cores", "2", "--until", "measure", *options]
+    result = subprocess.run(
+        command, cwd=study, env=os.environ | environment, capture_output=True, text=True, check=False
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+    return (result.stdout + result.stderr).count("Measuring")
+
+
 def test_gpus_are_measured_at_once_each_under_its_own_name_and_again_after_a_new_driver(cpu, tmp_path):
     study, opened = copy_study(tmp_path / "study", CONFIG), tmp_path / "opened"
-    opened.mkdir()
     add(study, "a")
     add(study, "b")
-
-    def run(visible, *options, driver="1.0"):
-        environment = {"CUDA_VISIBLE_DEVICES": visible, "MOCK_DRIVER": driver, "MOCK_GPUS": str(opened)}
-        environment |= {"POCL_DEVICES": "pthread pthread pthread"}
-        environment |= {
-            "PYTHONPATH": os.pathsep.join(map(str, [ROOT / "tests/mock_gpus", ROOT / "workflow", *sys.path]))
-        }
-        command = [sys.executable, "-m", "snakemake", "--cores", "2", "--until", "measure", *options]
-        result = subprocess.run(
-            command, cwd=study, env=os.environ | environment, capture_output=True, text=True, check=False
-        )
-        assert result.returncode == 0, result.stdout + result.stderr
-        return (result.stdout + result.stderr).count("Measuring")
-
+    run = partial(measure, study, opened)
     assert run("2,0") == 4
     results = raw_results(study)
     assert {path.name for path in opened.iterdir()} == FOLDERS.keys()
@@ -49,3 +50,15 @@ def test_gpus_are_measured_at_once_each_under_its_own_name_and_again_after_a_new
     # As after copying results/ from another machine.
     shutil.rmtree(study / ".snakemake")
     assert run("2", "--dry-run", driver="2.0") == 2
+
+
+def test_a_job_that_takes_every_core_runs_before_the_others(cpu, tmp_path):
+    config = CONFIG.replace("run", "[run, micro]")
+    study = copy_study(tmp_path / "study", config, mock="match: gpu\nmicro: {parts: [overheads]}\n")
+    # Snakemake would otherwise start with the jobs whose inputs are largest.
+    for name in "ab":
+        add(study, name, "out[get_global_id(0)] += 2;" + " " * 100_000)
+    assert measure(study, tmp_path / "opened", "0") == 3
+    times = {name: record["provenance"] for name, record in raw_results(study).items()}
+    first = times.pop("mock-opencl/micro/overheads")
+    assert all(first["finished"] <= other["started"] for other in times.values())

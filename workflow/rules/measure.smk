@@ -14,6 +14,7 @@ rule measure:
         run=JOB,
         job=per_job(lambda wildcards: study.job(**wildcards).to_json()),
     threads: lambda wildcards: study.threads(CORES, **wildcards)
+    priority: per_job(lambda wildcards: study.scheduling.priority(study.job(**wildcards)))
     resources:
         **device_resources(),
     conda:

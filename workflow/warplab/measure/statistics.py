@@ -7,6 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+# The first median would import it, while its job holds the device and the others wait.
+import numpy.ma
+
 _RESAMPLES = 2000
 
 

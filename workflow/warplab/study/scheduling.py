@@ -32,6 +32,11 @@ class Scheduling:
             return cores
         return max(1, cores // (_JOBS_PER_GPU * len(self._queues)))
 
+    @staticmethod
+    def priority(job: Job) -> int:
+        """Otherwise a job that takes every core waits until all others have ended, with its GPU idle meanwhile."""
+        return int(job.times_the_host)
+
     def resources(self, cores: int, label: str) -> dict[str, int | str]:
         device = self._devices[label]
         if device.on_cluster:
