@@ -3,10 +3,14 @@ import pytest
 import warplab
 import yaml
 from support import saved
+from warplab.backends.calls import Address, Allocation, Call, Place
+from warplab.backends.cuda_numbers import launched_sizes
 from warplab.backends.opencl_devices import opencl_devices
 from warplab.errors import BadInput, Refusal
 from warplab.experiments import run
 from warplab.experiments.specialize import experiment as specialize
+from warplab.recording.folder import Recording
+from warplab.workload.model import Geometry
 
 PAIR = np.dtype([("scale", "f4"), ("shift", "f8")], align=True)
 
@@ -92,6 +96,36 @@ def test_the_second_launch_of_a_cupy_program(info, tmp_path):
     )
     warplab.capture(plain, tmp_path / "plain")((1,), (32,), (data, np.float32(2)))
     check_replay(info, tmp_path / "plain", 2 * host)
+
+
+def test_buffers_over_one_memory_are_captured_only_while_they_are_read(cpu, tmp_path):
+    import pyopencl as cl
+
+    code = "__kernel void k(__global int *data, __global int *a, __global int *b) { *data = *a + *b; }"
+    queue = cl.CommandQueue(cl.Context([opencl_devices()[cpu.index]]))
+    plain, host = cl.Program(queue.context, code).build().k, np.arange(2048, dtype=np.int32)
+    whole, half, apart = (
+        cl.Buffer(queue.context, cl.mem_flags.USE_HOST_PTR, hostbuf=own) for own in (host, host[1024:], host[:1].copy())
+    )
+    warplab.capture(plain, tmp_path / "read")(queue, (1,), (1,), apart, whole, half)
+    check_replay(cpu, tmp_path / "read", [1024])
+    host[0] = 7
+    with pytest.raises(Refusal, match="changed 'data', which overlaps 'a'"):
+        warplab.capture(plain, tmp_path / "written")(queue, (1,), (1,), half, whole, apart)
+    assert (host[1024], [path.name for path in tmp_path.iterdir()]) == (7 + 1024, ["read"])
+
+
+def test_a_view_that_reaches_past_its_array_is_refused(cpu, tmp_path):
+    """As an array with gaps does that CuPy has from another library."""
+    view = Address(Allocation(lambda: np.zeros(16, np.uint8), Place(0, 256, 272)), 0, Place(0, 256, 284))
+    call = Call(cpu, "__kernel void k(__global int *data) {}", ".cl", "k", [], Geometry.of([1], [1]), [view])
+    with pytest.raises(Refusal, match="argument 0 lies in memory of unknown extent"):
+        Recording(call, tmp_path / "captured")
+
+
+@pytest.mark.parametrize(("given", "launched"), [((0,), [1]), ((np.int64(3), -1), [3, 1]), ((2, 3, 4, 5), [2, 3, 4])])
+def test_sizes_are_read_as_cupy_launches_them(given, launched):
+    assert launched_sizes(given) == launched
 
 
 def test_only_a_kernel_can_be_captured(tmp_path):

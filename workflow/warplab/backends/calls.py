@@ -55,3 +55,8 @@ class Call:
     args: list[CallArgument]
     # From a variable's name in the module, and its size.
     variable: Callable[[str, int], Allocation] | None = None
+
+    @property
+    def views(self) -> dict[int, Address]:
+        """By their position among the arguments."""
+        return {position: arg for position, arg in enumerate(self.args) if isinstance(arg, Address)}

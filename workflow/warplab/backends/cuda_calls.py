@@ -10,6 +10,7 @@ import numpy as np
 from warplab.backends.calls import Address, Allocation, Call, CallArgument, Place
 from warplab.backends.cuda_devices import describe_cuda_devices
 from warplab.backends.cuda_live import byte_range, compiler_options
+from warplab.backends.cuda_numbers import launched_sizes
 from warplab.backends.declarations import split_mangled
 from warplab.errors import Refusal
 from warplab.workload.model import Geometry, LocalMemory
@@ -34,7 +35,7 @@ def read_call(
         suffix=suffix,
         kernel=kernel.name if suffix == ".ptx" else split_mangled(kernel.name)[0],
         options=compiler_options(kernel) if suffix == ".cu" else [],
-        geometry=Geometry.of([*map(int, grid)], [*map(int, block)]),
+        geometry=Geometry.of(launched_sizes(grid), launched_sizes(block)),
         args=recorded,
         variable=lambda name, nbytes: _memory_at(kernel.kernel.module.get_global_var(name), nbytes),
     )

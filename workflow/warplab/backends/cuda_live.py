@@ -10,7 +10,7 @@ import cupy
 import numpy as np
 from cupy.cuda import driver, memory, runtime
 
-from warplab.backends.cuda_numbers import kernel_conversions
+from warplab.backends.cuda_numbers import kernel_conversions, launched_sizes
 from warplab.backends.declarations import split_mangled
 from warplab.backends.live import Copies, Layout, LiveKernel, Loader, RawCall, Stopwatch
 from warplab.errors import Refusal
@@ -78,7 +78,7 @@ class CudaKernel(LiveKernel):
             [(owner.ptr, owner.size) for owner in owners],
             pointers,
             all(type(owner) in _OWN_MEMORY for owner in owners),
-            ([*map(int, call.grid)], [*map(int, call.block)]),
+            (launched_sizes(call.grid), launched_sizes(call.block)),
             {len(call.args): int(call.options["shared_mem"])} if call.options.get("shared_mem") else {},
         )
 

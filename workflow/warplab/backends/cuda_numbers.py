@@ -29,6 +29,11 @@ _LETTERS = {name: letter for letter, names in _C_NAMES.items() for name in names
 _PYTHON_TYPES = (bool, int, float, complex)
 
 
+def launched_sizes(sizes: Sequence[Any]) -> list[int]:
+    """CuPy takes the first three, and each as at least 1: a grid for an empty array still runs a block."""
+    return [max(int(size), 1) for size in sizes[:3]]
+
+
 def kernel_conversions(kernel: Any, source: str | None, types: Sequence[type]) -> dict[int, Callable[[Any], Any]]:
     return number_conversions(*split_mangled(kernel.name), source or kernel.code or "", [*kernel.options], types)
 

@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from warplab.backends.calls import Address, Call, Place
+from warplab.backends.calls import Call, Place
 from warplab.backends.standin import api_of
 from warplab.backends.together import Together
-from warplab.errors import BadInput, Refusal, WarplabError
+from warplab.errors import BadInput, WarplabError
 from warplab.recording.folder import Recording
 
 
@@ -51,14 +51,11 @@ def read_launches(launches: Sequence[Any]) -> Together:
 def record(index: int, call: Call, folder: Path) -> Recorded:
     label = f"launch {index} ({call.kernel})"
     with reworded(f"{label}: ", {f"{folder}/workload.yaml: ": "", f"{folder}/": ""}):
-        views = {position: arg for position, arg in enumerate(call.args) if isinstance(arg, Address)}
-        for position, view in views.items():
-            whole = view.allocation.place
-            if not whole.start <= view.place.start <= view.place.stop <= whole.stop:
-                raise Refusal(f"argument {position} lies in memory of unknown extent, which cannot be copied")
         recording = Recording(call, folder)
     allocations = {name: allocation.place for name, allocation in recording.allocations.items()}
-    return Recorded(label, recording.write(), allocations, {position: view.place for position, view in views.items()})
+    return Recorded(
+        label, recording.write(), allocations, {position: view.place for position, view in call.views.items()}
+    )
 
 
 @contextmanager

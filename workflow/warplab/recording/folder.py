@@ -13,7 +13,7 @@ import yaml
 from warplab.backends.calls import Address, Allocation, Call, CallArgument
 from warplab.backends.declarations import declared_parameters
 from warplab.backends.discovery import open_device
-from warplab.errors import BadInput
+from warplab.errors import BadInput, Refusal
 from warplab.recording.sources import copy_sources
 from warplab.results.files import write_arrays
 from warplab.rewrite.base import Parameter
@@ -31,6 +31,7 @@ class Recording:
     """Creating one stores the inputs, and so comes before the launch; `finish` comes after it."""
 
     def __init__(self, call: Call, folder: Path) -> None:
+        _refuse_unknown_extents(call)
         folder.mkdir()
         self._folder = folder
         # For each allocation: its name, its contents' type and shape, and a hash of them.
@@ -112,6 +113,7 @@ class Recording:
         for allocation, (name, dtype, shape, digest) in self._stored.items():
             data = allocation.read()
             if hashlib.sha256(data.data).digest() != digest:
+                self._refuse_overlap(allocation)
                 outputs[name] = Array.of(_storable(data, dtype, shape))
         if outputs:
             write_arrays(self._folder / "outputs.npz", outputs)
@@ -120,6 +122,15 @@ class Recording:
         self.write()
         return self._folder
 
+    def _refuse_overlap(self, written: Allocation) -> None:
+        """Arrays that were each made over another library's memory do not know of each other."""
+        for other, (name, *_) in self._stored.items():
+            if other is not written and other.place.overlaps(written.place):
+                raise Refusal(
+                    f"the launch ran, but cannot be captured: it changed '{self._stored[written][0]}', which overlaps "
+                    f"'{name}', and their copies would not overlap; pass views of one array"
+                )
+
     def write(self) -> Path:
         """The workload's file. Before `finish` it has no reference."""
         path = self._folder / "workload.yaml"
@@ -127,6 +138,13 @@ class Recording:
             yaml.safe_dump(self._keys, sort_keys=False, default_flow_style=None, width=120), encoding="utf-8"
         )
         return path
+
+
+def _refuse_unknown_extents(call: Call) -> None:
+    for position, view in call.views.items():
+        whole = view.allocation.place
+        if not whole.start <= view.place.start <= view.place.stop <= whole.stop:
+            raise Refusal(f"argument {position} lies in memory of unknown extent, which cannot be copied")
 
 
 def _as_passed(number: Any, parameter: Parameter) -> bytes:
