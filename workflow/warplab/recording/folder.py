@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import yaml
 
-from warplab.backends.calls import Address, Allocation, Call, CallArgument
+from warplab.backends.calls import Allocation, Call, CallArgument
 from warplab.backends.declarations import declared_parameters
 from warplab.backends.discovery import open_device
 from warplab.errors import BadInput, Refusal
@@ -58,9 +58,9 @@ class Recording:
         if len(args) < len(parameters) or not all(isinstance(arg, LocalMemory) for arg in extra):
             raise BadInput(f"{call.kernel} takes {len(parameters)} arguments, but was called with {len(call.args)}")
         names = parameter_names(call, parameters)
-        entries = {}
-        for allocation in dict.fromkeys(arg.allocation for arg in args if isinstance(arg, Address)):
-            users = {i: arg for i, arg in enumerate(args) if isinstance(arg, Address) and arg.allocation is allocation}
+        entries, views = {}, call.views
+        for allocation in dict.fromkeys(arg.allocation for arg in views.values()):
+            users = {i: arg for i, arg in views.items() if arg.allocation is allocation}
             types = {arg.dtype or parameters[i].dtype or _BYTE for i, arg in users.items()}
             whole = next((index for index, arg in users.items() if arg.offset_bytes == 0), None)
             name = names[whole] if whole is not None else f"{names[min(users)]}_base"
