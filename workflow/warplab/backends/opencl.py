@@ -211,7 +211,7 @@ class OpenCLDevice(Device):
 
     def _value(self, arg: Argument, buffers: Mapping[str, Buffer]) -> Any:
         if isinstance(arg, Scalar):
-            return np.frombuffer(arg.data, np.uint8)
+            return arg.data
         if isinstance(arg, LocalMemory):
             return cl.LocalMemory(arg.nbytes)
         if isinstance(arg, Sampler):
@@ -268,6 +268,9 @@ class OpenCLDevice(Device):
                 if values[index] is None:
                     # PyOpenCL 2026.1.1, the release on conda-forge, takes no None in `set_arg`.
                     kernel._set_arg_null(index)
+                elif isinstance(arg, Scalar):
+                    # `set_arg` first tries other types, for 8 us, and a fused kernel has dozens of scalars.
+                    kernel._set_arg_buf(index, values[index])
                 else:
                     kernel.set_arg(index, values[index])
             except cl.Error as error:
