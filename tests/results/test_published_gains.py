@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from published import APIS, cells, geometric_mean, records
 
+_OVER_CONTROLS = "Over the best of baselines and controls"
+
 
 def medians(record, phase):
     return {own["variant"]: np.median(own["elapsed_ns"]) for own in record.samples if own["phase"] == phase}
@@ -24,7 +26,7 @@ def fusion_gains(record):
         "Best fusion, with fallback": gain(baseline, fused, True),
         "Without fallback": gain(baseline, fused),
         "With fallback, without prefetching": gain(baseline, winner("rewritten", without="prefetching"), True),
-        "Over the best of baselines and controls": gain(winner("baseline", "control"), fused),
+        _OVER_CONTROLS: gain(winner("baseline", "control"), fused),
         "HFuse, with its whole search": gain(baseline, "hfuse"),
         "Specialized on both sides, with fallback": gain(winner("baseline", form="specialized"), specialized, True),
         "Specialized and fused, over generic and unfused": gain(baseline, specialized),
@@ -40,9 +42,35 @@ def test_fusion(api):
     for label, own in {
         "Speedup of fusion over the best unfused baseline, with fallback": "Best fusion, with fallback",
         "The same without prefetching, which also helps kernels alone": "With fallback, without prefetching",
+        "Fusion over the same rewritten kernels in two streams, or any better unfused way": _OVER_CONTROLS,
         "HFuse, with its whole search": "HFuse, with its whole search",
     }.items():
         assert cells("README.md", label)[column] == means[own]
+    for label, own in {
+        "Worst and best pair": "Without fallback",
+        "Worst and best pair, over those": _OVER_CONTROLS,
+    }.items():
+        gains = [pair[own] for pair in pairs]
+        assert cells("docs/fuse.md", label)[column] == f"{min(gains):.2f}, {max(gains):.2f}"
+    best_hfuse = max(pair["HFuse, with its whole search"] for pair in pairs)
+    assert cells("docs/fuse.md", "HFuse's best pair")[column] == f"{best_hfuse:.2f}"
+
+
+@pytest.mark.parametrize("api", APIS)
+def test_fusions_ceilings_and_searches(api):
+    rows = [row for record in records(api, "fuse") for row in record.tables["fuse"]]
+    winners = [row for row in rows if row["best"] and row["role"] == "rewritten"]
+    unlike = [row["speedup"] for row in winners if row["bounds"] == "memory + compute"]
+    seconds = [row["search_s"] for row in rows if row.get("search_s")]
+    figures = {
+        "Memory-bound with compute-bound (11 and 9 pairs)": f"{geometric_mean(unlike):.2f}x",
+        "Share of the ceiling reached": f"{geometric_mean([row['speedup'] / row['ceiling'] for row in winners]):.0%}",
+        "Median and longest search of one form, on 16 cores shared with other jobs (s)": (
+            f"{np.median(seconds):.1f}, {max(seconds):.1f}"
+        ),
+    }
+    assert len(unlike) == (11, 9)[APIS.index(api)]
+    assert {label: cells("docs/fuse.md", label)[APIS.index(api)] for label in figures} == figures
 
 
 @pytest.mark.parametrize("api", APIS)

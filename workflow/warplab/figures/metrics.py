@@ -16,7 +16,9 @@ from warplab.results.variants import SPECIALIZED
 # The standard deviation, as a share, of the difference between two runs, beyond what their intervals allow.
 # Each is about a third of the largest difference between recordings on three H100 cards; docs/publishing.md has them.
 TIME, SPEEDUP, SLOWDOWN, BANDWIDTH = 0.016, 0.012, 0.03, 0.007
-# For results that were recorded only once, or that a search or an edge of a curve decides: the largest of the above.
+# Likewise from two cards. Now and then a search ends on another candidate.
+FUSION = 0.03
+# For results that were recorded only once, or that an edge of a curve decides: the largest of the above.
 UNCALIBRATED = SLOWDOWN
 # For counts, which no run may change.
 EXACT = 0.0
@@ -61,14 +63,14 @@ METRICS = (
     Metric("specialize over restrict", "specialize", "over_restrict", SPEEDUP, best_variant),
     Metric("specialize compile time", "specialize", "compile_cold_ms", None, best_variant, "ms"),
     Metric("specialize program speedup", "specialize_program", "speedup", None, _adaptive),
-    Metric("fuse speedup", "fuse", "speedup", UNCALIBRATED, best),
+    Metric("fuse speedup", "fuse", "speedup", FUSION, best),
     Metric("fuse with fallback", "fuse", "with_fallback", None, best),
-    Metric("fuse without prefetching", "fuse", "with_fallback", UNCALIBRATED, best_without_prefetching),
+    Metric("fuse without prefetching", "fuse", "with_fallback", FUSION, best_without_prefetching),
     Metric("fuse over controls", "fuse", "over_controls", UNCALIBRATED, best),
     Metric("fuse memory with compute", "fuse", "speedup", None, memory_with_compute),
-    Metric("fuse HFuse", "fuse", "speedup", UNCALIBRATED, partial(of_strategy, strategy="hfuse")),
+    Metric("fuse HFuse", "fuse", "speedup", FUSION, partial(of_strategy, strategy="hfuse")),
     Metric("fuse specialized", "fuse", "with_fallback", None, _specialized),
-    Metric("fuse combined", "fuse", "combined_speedup", UNCALIBRATED, _specialized),
+    Metric("fuse combined", "fuse", "combined_speedup", FUSION, _specialized),
     Metric("trace slowdown", "trace", "slowdown", SLOWDOWN),
     Metric("trace {mode} {design}", "trace_modes", "slowdown", SLOWDOWN),
     Metric("trace {mode} {design} end to end", "trace_modes", "end_to_end", None),
