@@ -4,12 +4,11 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from published import APIS, PUBLISHED, column, load
 from support import ROOT
 from warplab.figures.micro.model import Model
 from warplab.results.records import read_record
 from warplab.results.tables import build_tables
-
-PUBLISHED = ROOT / "results/published"
 
 
 def tables(api, experiment):
@@ -22,7 +21,7 @@ def readme_row(label):
     return dict(zip(("cuda", "opencl"), (cell.strip() for cell in line.split("|")[2:4]), strict=True))
 
 
-@pytest.mark.parametrize("api", ["cuda", "opencl"])
+@pytest.mark.parametrize("api", APIS)
 def test_the_readmes_figures_follow_from_the_raw_samples(api):
     def medians(experiment):
         samples = tables(api, experiment)[f"{experiment}_samples"].query("phase == 'final'")
@@ -44,18 +43,38 @@ def test_the_readmes_figures_follow_from_the_raw_samples(api):
     assert readme_row("Speedup from")[api] == mean(ratios)
 
 
-@pytest.mark.parametrize(("api", "column"), [("cuda", 2), ("opencl", 3)])
-def test_the_docs_device_model_is_the_recorded_one(api, column):
+@pytest.mark.parametrize(("api", "place"), [("cuda", 2), ("opencl", 3)])
+def test_the_docs_device_model_is_the_recorded_one(api, place):
     model = Model(tables(api, "micro")["micro_model"])
     text = (ROOT / "docs/micro.md").read_text().partition("| Component |")[2].partition("\n\n")[0]
     rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in text.splitlines()[2:]]
     for row in rows:
         values = [model.text(row[0], quantity) for quantity in row[1].split(", ")]
-        assert row[column] == ("; ".join(values) if any(values) else "skipped")
+        assert row[place] == ("; ".join(values) if any(values) else "skipped")
     assert len(rows) > 10
 
 
-@pytest.mark.parametrize("api", ["cuda", "opencl"])
+@pytest.mark.parametrize("api", APIS)
+def test_the_docs_times_and_rates(api):
+    run = load("run", api)
+    figures = {
+        "Time (ms)": f"{run['time_us'].min() / 1e3:.2f} to {run['time_us'].max() / 1e3:.2f}",
+        "Against itself": f"{run['self_ratio'].min():.3f} to {run['self_ratio'].max():.3f}",
+    }
+    assert column("docs/experiments.md", figures, api) == figures
+    memory = load("micro_bandwidth", api).set_index("workload").loc[["read", "write", "copy"], "bandwidth_gb_s"]
+    fma = load("micro_instructions", api).set_index("operation").loc["fma.f32"]
+    share = 1e3 * fma["throughput_gop_s"] / (132 * 128 * 2 * fma["counted_mhz"])
+    figures = {
+        "Memory read, write, copy (GB/s)": ", ".join(f"{rate:.0f}" for rate in memory),
+        "`fma.f32`: latency, and share of SMs x 128 x 2 x the counted clock": (
+            f"{fma['latency_cycles']:.2f} cycles, {share:.1%}"
+        ),
+    }
+    assert column("docs/micro.md", figures, api) == figures
+
+
+@pytest.mark.parametrize("api", APIS)
 def test_every_recorded_loop_was_checked_and_every_inferred_value_has_its_curve(api):
     micro = tables(api, "micro")
     assert set(zip(micro["micro_code"]["form"], micro["micro_code"]["status"], strict=True)) == {

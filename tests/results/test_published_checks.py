@@ -2,12 +2,7 @@
 
 import numpy as np
 import pytest
-import warplab
-from published import APIS, PUBLISHED, cells, geometric_mean, records
-
-
-def load(table, api):
-    return warplab.results.load(table, PUBLISHED, device=f"h100-{api}")
+from published import APIS, cells, geometric_mean, load, records, unsaid
 
 
 def slowdown(record, mode):
@@ -32,6 +27,14 @@ def test_costs(api):
     assert load("check", api)[["errors", "warnings", "suppressions"]].sum().sum() == 0
 
 
+def test_the_workloads_whose_races_cost_most():
+    costs = [load("check_costs", api).query("mode == 'races'").set_index("workload")["slowdown"] for api in APIS]
+    cuda, opencl = ((own > 20).sum() for own in costs)
+    assert [own.idxmax() for own in costs] == ["gemm_tiled"] * 2
+    assert not unsaid("docs/check.md", f"over 20 times as long in {cuda} workloads in CUDA and {opencl} in OpenCL")
+    assert not unsaid("README.md", f"a tiled matrix product {costs[0].max():.0f} to {costs[1].max():.0f} times")
+
+
 def test_the_cost_of_memcheck():
     rows = load("check_costs", "cuda").query("tool == 'memcheck'")
     found = summary((rows["time_us"] / rows["original_us"]).to_numpy(float))
@@ -50,7 +53,15 @@ def test_detection(api, name):
     assert cells("README.md", "Planted faults found at their line")[APIS.index(api)] == f"{own.sum()} of {len(own)}"
 
 
+def test_ceilings():
+    ceilings = load("profile_ceilings", "cuda").groupby("ceiling")["value"].first()
+    assert not unsaid("docs/profile.md", f"{ceilings['dram']:,.0f} GB/s for DRAM and {ceilings['fp32']:,.0f} Gop/s")
+
+
 def test_verdicts():
+    cuda, opencl = (load("profile", api).set_index("workload")["bound"] for api in APIS)
+    differing = opencl[opencl != cuda]
+    assert not unsaid("docs/profile.md", *(f"`{name}` is `{bound}`" for name, bound in differing.items()))
     for bound, rows in load("profile", "cuda").groupby("bound"):
         assert cells("docs/profile.md", f"`{bound}`", last=True) == [", ".join(sorted(rows["workload"]))]
 

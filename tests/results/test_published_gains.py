@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from published import APIS, cells, geometric_mean, records
+from published import APIS, cells, geometric_mean, load, records, unsaid
 
 _OVER_CONTROLS = "Over the best of baselines and controls"
 
@@ -93,3 +93,16 @@ def test_tracing(api):
         ("The same with Darche and Dagenais's design, which times every block", "timed:two_pass", np.mean),
     ]:
         assert cells("README.md", label)[column] == f"{statistic(slowdowns[name]):.2f}x"
+
+
+def test_the_hosts_share_of_tracing():
+    tables = [load("trace_modes", api) for api in APIS]
+    for column, table in enumerate(tables):
+        for (mode, design), rows in table.groupby(["mode", "design"]):
+            figure = f"{geometric_mean(rows['end_to_end'].to_numpy(float)):,.0f}"
+            assert cells("docs/trace.md", f"`{mode}:{design}`")[4 * column + 3] == figure
+    staged = [rows for table in tables for _, rows in table.query("design == 'staged'").groupby("mode")]
+    rates = [rows["events"].sum() / rows.eval("events / decode_events_per_s").sum() / 1e6 for rows in staged]
+    worst = min(rows["decode_events_per_s"].min() for rows in staged) / 1e6
+    phrase = f"{min(rates):.0f} to {max(rates):.0f} million events a second over all workloads, and {worst:.0f} million"
+    assert not unsaid("docs/trace.md", phrase)
