@@ -1,7 +1,8 @@
 """The docs' tables for specializing and for the launcher agree with the recorded runs."""
 
 import pytest
-from published import APIS, column, geometric_mean, load
+import warplab
+from published import APIS, PUBLISHED, column, geometric_mean, load, unsaid
 
 LADDER = ["arguments", "with geometry", "with unroll", "with no-alias", "with alignment"]
 PROGRAMS = ["kmeans", "conv2d", "saxpy"]
@@ -11,11 +12,22 @@ def listed(values, form):
     return ", ".join(map(form.format, values))
 
 
+def winners(table):
+    """Of all variants, and of those that keep the grid."""
+    on_own_grid = table[table["variant"].isin(LADDER)].sort_values("rank").drop_duplicates("workload")
+    return table.query("best and role == 'rewritten'"), on_own_grid
+
+
+def test_the_h200():
+    table = warplab.results.load("specialize", PUBLISHED, device="h200-cuda")
+    best, on_own_grid = (geometric_mean(rows["speedup"]) for rows in winners(table))
+    assert not unsaid("docs/experiments.md", f"the speedup is {best:.2f}x, and {on_own_grid:.2f}x without coarsening")
+
+
 @pytest.mark.parametrize("api", APIS)
 def test_the_variants(api):
     table = load("specialize", api)
-    best = table.query("best and role == 'rewritten'")
-    on_own_grid = table[table["variant"].isin(LADDER)].sort_values("rank").drop_duplicates("workload")
+    best, on_own_grid = winners(table)
     steps = [geometric_mean(table.loc[table["variant"] == variant, "speedup"]) for variant in LADDER]
     figures = {
         "Speedup of the best variant": f"{geometric_mean(best['speedup']):.3f}x",
