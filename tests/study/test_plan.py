@@ -39,6 +39,18 @@ def test_gpus_get_the_paper_preset_through_every_api_and_share_a_lock(study):
     assert (without.datasheet_gb_s, without.subjects[0].params) == (None, {"bandwidth_bytes": 128 << 20})
 
 
+def test_jobs_that_compile_long_on_a_gpu_run_together_after_those_that_take_every_core(study):
+    planned = study([GPUS[0], GPUS[2]])
+    by_priority = {}
+    for key in planned.jobs:
+        kind = (*key[:2], planned.threads(16, *key))
+        by_priority.setdefault(planned.scheduling.priority(planned.job(*key)), set()).add(kind)
+    first, second, last = (by_priority[priority] for priority in sorted(by_priority, reverse=True))
+    assert {threads for *_, threads in first} == {16}
+    assert second == {("h100-opencl", "check", 1), ("h100-opencl", "trace", 1)}
+    assert {threads for *_, threads in last} == {2}
+
+
 def test_a_gpu_with_both_apis_gets_them_side_by_side_and_a_file_chooses_the_parts(study, tmp_path):
     (tmp_path / "config/devices/v100.yaml").write_text("match: V100\nmicro: {parts: [TLB, atomics], portable: yes}")
     second = [fake_info(api=api, index=3, name=H100, uuid="3-3") for api in ("cuda", "opencl")]

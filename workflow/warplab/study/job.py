@@ -44,6 +44,12 @@ class Job:
         is_overheads = (self.table, self.workload) == ("micro_model", "overheads")
         return self.table in ("specialize_program", "check_faults") or is_overheads
 
+    @property
+    def compiles_long_on_the_device(self) -> bool:
+        """NVIDIA's OpenCL takes up to half a minute over instrumented source, and holds the device meanwhile."""
+        device = self.task.device
+        return device.api == "opencl" and device.runs_ptx and self.table in ("check", "trace")
+
     def to_json(self) -> str:
         """A device with a UUID goes without its number, so that renumbering it measures nothing again."""
         device = self.task.device

@@ -8,6 +8,8 @@ from warplab.study.slurm import job_resources
 
 # A GPU's jobs make their inputs and compile side by side, and take turns on the device. This many keep it busy.
 _JOBS_PER_GPU = 8
+# While any of these compiles, its GPU times nothing. So the more of them that compile at once, the better.
+_COMPILING_JOBS_PER_GPU = 16
 _WHOLE_QUEUE = 100
 
 
@@ -30,12 +32,14 @@ class Scheduling:
             return 1
         if device.info.kind != "GPU" or job.times_the_host:
             return cores
-        return max(1, cores // (_JOBS_PER_GPU * len(self._queues)))
+        at_once = _COMPILING_JOBS_PER_GPU if job.compiles_long_on_the_device else _JOBS_PER_GPU
+        return max(1, cores // (at_once * len(self._queues)))
 
     @staticmethod
     def priority(job: Job) -> int:
-        """Otherwise a job that takes every core waits until all others have ended, with its GPU idle meanwhile."""
-        return int(job.times_the_host)
+        """A job that takes every core would wait until all others have ended, with its GPU idle meanwhile. Those that
+        compile on the device come next, so that they do it together."""
+        return 2 if job.times_the_host else int(job.compiles_long_on_the_device)
 
     def resources(self, cores: int, label: str) -> dict[str, int | str]:
         device = self._devices[label]
