@@ -15,21 +15,21 @@ from warplab.measure.child import claim_device, run_apart
 from warplab.workload.includes import with_includes
 
 
-def _compiles_apart(info: DeviceInfo) -> bool:
+def compiles_apart(info: DeviceInfo) -> bool:
     return info.api == "opencl" and info.runs_ptx
 
 
 def open_for_job(info: DeviceInfo) -> Device:
     """It takes its lock once something needs more of it than the compiler's macros."""
     device = open_device(info, partial(claim_device, info.lock_key))
-    if _compiles_apart(info):
+    if compiles_apart(info):
         device.macros_apart = partial(run_apart, _macros, info)
     return device
 
 
 def compile_ahead(device: Device, launches: Iterable[Launch], also_built: Iterable[Kernel] = ()) -> None:
     """Then `as_ptx` of the launches' kernels does not open the device, and `also_built` are in the driver's cache."""
-    if not _compiles_apart(device.info):
+    if not compiles_apart(device.info):
         return
     wanted = list({launch.kernel for launch in launches} - device.known_ptx.keys())
     # Headers are staged under a new path for each build, which the cache takes for another program.

@@ -8,6 +8,7 @@ from pydantic import TypeAdapter
 
 from warplab.backends.base import DeviceInfo
 from warplab.backends.discovery import WrongDevice, describe_exactly, list_devices
+from warplab.experiments.ahead import compiles_apart
 from warplab.experiments.runner import make_record, run_task
 from warplab.experiments.task import Outcome, Task
 from warplab.measure.child import Child
@@ -46,9 +47,8 @@ class Job:
 
     @property
     def compiles_long_on_the_device(self) -> bool:
-        """NVIDIA's OpenCL takes up to half a minute over instrumented source, and holds the device meanwhile."""
-        device = self.task.device
-        return device.api == "opencl" and device.runs_ptx and self.table in ("check", "trace")
+        """NVIDIA's OpenCL can take half a minute over instrumented source, and holds the device meanwhile."""
+        return compiles_apart(self.task.device) and self.table in ("check", "trace")
 
     def to_json(self) -> str:
         """A device with a UUID goes without its number, so that renumbering it measures nothing again."""

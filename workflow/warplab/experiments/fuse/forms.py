@@ -6,7 +6,7 @@ from typing import NamedTuple
 from warplab.backends.base import Device, Plan
 from warplab.backends.cuda_devices import can_assemble
 from warplab.errors import BadInput, Refusal, WarplabError
-from warplab.experiments.ahead import compile_ahead
+from warplab.experiments.ahead import compile_ahead, compiles_apart
 from warplab.experiments.specialize.transform import Transformations, specialize_launches
 from warplab.results.variants import GENERIC, SPECIALIZED
 
@@ -26,7 +26,7 @@ def make_forms(lanes: Plan, device: Device, failures: dict[str, WarplabError] | 
         except (Refusal, BadInput) as error:
             failures[SPECIALIZED] = error
     editable = forms
-    if device.info.api == "opencl" and device.info.runs_ptx and can_assemble():
+    if compiles_apart(device.info) and can_assemble():
         launches = (launch for plan in forms.values() for lane in plan for launch in lane)
         compile_ahead(device, launches, (launch.kernel for lane in lanes for launch in lane))
         editable = {name: _as_ptx(device, plan) for name, plan in forms.items()}

@@ -9,7 +9,7 @@ from functools import partial
 
 from warplab.backends.base import Device, Plan
 from warplab.errors import BadInput, Refusal, Unsupported, WarplabError, WrongResult
-from warplab.experiments.ahead import compile_ahead
+from warplab.experiments.ahead import compile_ahead, compiles_apart
 from warplab.experiments.prepare import Launches, compile_workload, prepare, raise_own_errors
 from warplab.experiments.sequences import add_kernel_rows
 from warplab.experiments.task import Outcome, Task, ok, unmeasured
@@ -109,7 +109,7 @@ def measure(task: Task) -> Outcome:
 
 def _compile_source_ahead(launches: Launches, device: Device, task: Task) -> LineCounts | None:
     """NVIDIA's OpenCL counts lines in the source, which one process compiles along with the kernels' PTX."""
-    if device.info.api != "opencl" or not device.info.runs_ptx:
+    if not compiles_apart(device.info):
         return None
     for_lines = None
     # The driver's message about the kernel comes first. This one is raised again later.
