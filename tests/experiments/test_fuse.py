@@ -127,6 +127,15 @@ def test_names_that_also_name_members(cpu, tmp_path):
     assert arrays["k.out"].tolist() == arrays["k_2.out"].tolist() == [3542]
 
 
+def test_a_function_keeps_the_name_that_it_reads(cpu, tmp_path):
+    code = """
+    int initial(void) { return __func__[0]; }
+    __kernel void k(__global int *out) { out[0] = initial(); out[1] = __func__[0]; out[2] = sizeof(__FUNCTION__); }"""
+    path = write_workload(tmp_path, code, args=[array("out", "int32", 3)])
+    _, arrays = saved(measure, cpu, path, path, preset="quick")
+    assert arrays["k.out"].tolist() == arrays["k_2.out"].tolist() == [ord("i"), ord("k"), 2]
+
+
 def test_shuffles_and_votes_in_a_smaller_block(info, tmp_path):
     if info.api != "cuda":
         pytest.skip("warp functions are CUDA's")

@@ -282,3 +282,37 @@ def test_a_design_that_cannot_be_decoded_costs_only_its_row(cpu, tmp_path, monke
     path = write_workload(tmp_path, "__kernel void k(__global int *out) { *out = 1; }", args=[array("out", "int32", 1)])
     rows = measure(task_for(cpu, path, trace=TraceOptions(("memory",)))).tables["trace_modes"]
     assert [(row["status"], "slowdown" in row) for row in rows] == [("ok", True), ("wrong", False)]
+
+
+def test_overloads_and_case_ranges_are_counted(cpu, tmp_path):
+    code = """__attribute__((overloadable)) int twice(int v) { return 2 * v; }
+    __attribute__((overloadable)) int twice(float v) { return 2 * v; }
+    __kernel void k(__global int *out) {
+        switch (get_global_id(0) % 4) {
+        case 0 ... 2:
+            out[get_global_id(0)] = twice(3); break;
+        default:
+            out[get_global_id(0)] = twice(0.5f);
+        }
+    }"""
+    outcome, arrays = saved(measure, cpu, write_workload(tmp_path, code, block=[8], args=[array("out", "int32", 8)]))
+    assert arrays["out"].tolist() == [6, 6, 6, 1] * 2
+    assert line_counts(outcome, "k.cl") == {1: 6, 2: 2, 4: 8, 6: 6, 8: 2}
+    assert {row["function"] for row in outcome.tables["trace_blocks"]} == {"k", "twice(int)", "twice(float)"}
+
+
+def test_a_block_that_returns_before_a_barrier_leaves_a_later_guard_in_force(info, tmp_path):
+    code = """
+    KERNEL k(GLOBAL int *out, int n) {
+        SHARED int tile[16];
+        if (BLOCK(0) * 16 >= n) return;
+        tile[THREAD(0)] = GLOBAL_ID(0);
+        BARRIER();
+        if (GLOBAL_ID(0) < n)
+            out[GLOBAL_ID(0)] = tile[15 - THREAD(0)];
+    }"""
+    args = [array("out", "int32", 48), scalar("n", "int32", 28)]
+    path = write_workload(tmp_path, code, info.api, dialect=True, grid=[3], block=[16], args=args)
+    outcome, arrays = saved(measure, info, path)
+    assert arrays["out"].tolist() == [i ^ 15 if i < 28 else 0 for i in range(48)]
+    assert [row["count"] for row in outcome.tables["trace_lines"] if row["line"] in (5, 8)] == [32, 28]

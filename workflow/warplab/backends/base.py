@@ -50,6 +50,10 @@ class DeviceInfo:
         return self.architecture is not None
 
     @property
+    def is_pocl(self) -> bool:
+        return self.driver.startswith("Portable Computing Language")
+
+    @property
     def capability(self) -> int:
         """NVIDIA's compute capability, as in 90 for 9.0; otherwise 0."""
         return int((self.architecture or "sm_0").removeprefix("sm_"))

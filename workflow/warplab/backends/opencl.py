@@ -19,7 +19,7 @@ from warplab.backends.faults import reporting_faults
 from warplab.backends.machine_code import CodeSize, code_size
 from warplab.backends.opencl_devices import opencl_devices
 from warplab.backends.opencl_images import make_image, make_sampler, whole
-from warplab.backends.opencl_source import build_source
+from warplab.backends.opencl_source import build_source, with_own_symbol
 from warplab.backends.templates import render
 from warplab.errors import BadInput, BadKey, Refusal
 from warplab.workload.model import Argument, Geometry, Image, LocalMemory, Pointer, Sampler, Sampling, Scalar, Source
@@ -74,16 +74,24 @@ class OpenCLDevice(Device):
         return Kernel(read_text(source.path), source.kernel, source)
 
     def build(self, kernel: Kernel) -> None:
-        names = self._program(kernel).get_info(cl.program_info.KERNEL_NAMES).split(";")
-        if kernel.name not in names:
-            raise BadKey(f"kernel: {kernel.source.path} has no '{kernel.name}'{suggestion(kernel.name, names)}")
+        self._entry(kernel)
+
+    def _entry(self, kernel: Kernel) -> tuple[Any, str]:
+        """The program to launch the kernel from, and its name there."""
+        linked = with_own_symbol(kernel) if self.info.is_pocl and not kernel.is_binary else kernel
+        names = self._program(linked).get_info(cl.program_info.KERNEL_NAMES).split(";")
+        for name in (linked.name, kernel.name):
+            if name in names:
+                return self._program(linked), name
+        raise BadKey(f"kernel: {kernel.source.path} has no '{kernel.name}'{suggestion(kernel.name, names)}")
 
     def binary(self, kernel: Kernel) -> bytes:
         """On NVIDIA's driver it is PTX."""
         return bytes(self._program(kernel).get_info(cl.program_info.BINARIES)[0])
 
     def unload(self, kernel: Kernel) -> None:
-        self._programs = {key: program for key, program in self._programs.items() if key[0] != kernel.code}
+        codes = (kernel.code, with_own_symbol(kernel).code)
+        self._programs = {key: program for key, program in self._programs.items() if key[0] not in codes}
         self._kernels = {key: built for key, built in self._kernels.items() if key[0] != kernel}
 
     def code_size(self, kernel: Kernel) -> CodeSize | None:
@@ -258,8 +266,7 @@ class OpenCLDevice(Device):
         # On NVIDIA's driver, an argument that has been a pointer into shared virtual memory takes no buffer again.
         key = (launch.kernel, tuple(isinstance(value, cl.SVM) for value in values))
         if key not in self._kernels:
-            self.build(launch.kernel)
-            self._kernels[key] = cl.Kernel(self._program(launch.kernel), launch.kernel.name)
+            self._kernels[key] = cl.Kernel(*self._entry(launch.kernel))
         kernel, geometry = self._kernels[key], launch.geometry
         if kernel.num_args != len(launch.args):
             raise BadKey(f"args: {launch.kernel.name} takes {kernel.num_args} arguments, not {len(launch.args)}")

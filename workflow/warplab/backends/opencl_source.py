@@ -4,6 +4,7 @@ import hashlib
 import re
 import tempfile
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,14 @@ from warplab.workload.includes import with_includes
 from warplab.workload.textfile import read_text
 
 _INCLUDE_DIRECTIVE = re.compile(r"#\s*include\b")
+
+
+def with_own_symbol(kernel: Kernel) -> Kernel:
+    """Where PoCL 7.1 fails to load a kernel, it silently runs an earlier one with the same symbol."""
+    digest = hashlib.sha256(repr((kernel.code, kernel.source)).encode()).hexdigest()
+    name = f"warplab_{digest[:16]}"
+    lines = [f"#pragma redefine_extname {kernel.name} {name}", line_directive(kernel.source.path), kernel.code]
+    return replace(kernel, name=name, code="\n".join(lines))
 
 
 def build_source(context: Any, kernel: Kernel) -> Any:

@@ -26,7 +26,7 @@ def remedy(info: DeviceInfo) -> str:
             "The CUDA packages must suit the driver and the card: run `./reproduce setup --cuda 12` for a driver older "
             "than 580 or a card older than Turing, and `--cuda 13` otherwise."
         )
-    if "Portable" in info.driver:
+    if info.is_pocl:
         return (
             "PoCL from pip links each kernel with the system's files (Debian, Ubuntu: `apt install gcc libc6-dev`), "
             "and its LLVM may not know a newer CPU. PoCL from conda-forge has neither limit: put micromamba on PATH "

@@ -21,6 +21,7 @@ _OWN_NOISE_FACTOR = 8
 _MAX_RELATIVE_NOISE = 1e-3
 # More than this is never on the host whole, unless a reference needs it.
 _MAX_WHOLE_BYTES = 2 << 30
+_POCL_HINT = " (PoCL miscompiles some kernels with barriers; POCL_WORK_GROUP_METHOD=cbs may mend that)"
 
 
 def fits_on_host(arrays: Mapping[str, Array], device: Device) -> bool:
@@ -147,7 +148,8 @@ class Bench:
 
     def _compare(self, name: str, expected: Array) -> None:
         if found := self.difference_from(name, expected):
-            raise WrongResult(f"'{name}' is not what the original kernel gives: {found.description}")
+            hint = _POCL_HINT if self._device.info.is_pocl else ""
+            raise WrongResult(f"'{name}' is not what the original kernel gives: {found.description}{hint}")
 
     def difference_from(self, name: str, expected: Array) -> Difference | None:
         """Of the array as the last launch left it."""

@@ -10,12 +10,15 @@ from clang.cindex import Cursor, CursorKind
 from warplab.rewrite.base import EXIT, BasicBlock, Location, Probe
 from warplab.rewrite.clc.flow import Flow, Point
 from warplab.rewrite.clc.program import Function, Program
+from warplab.rewrite.clc.whole_group import barrier_calls
 
 _LABELS = (CursorKind.LABEL_STMT, CursorKind.CASE_STMT, CursorKind.DEFAULT_STMT)
 _LOOPS = (CursorKind.FOR_STMT, CursorKind.WHILE_STMT, CursorKind.DO_STMT)
 # As words, so that a jump out of a statement expression ends a block too.
 _JUMPS = {"return", "break", "continue", "goto"}
 _EXIT_LABEL = "warplab_exit"
+# PoCL 7.1 miscompiles code that a jump past a barrier shares with the other path, unless it begins with a barrier.
+_BARRIER_ON_A_CPU = "#if defined(__x86_64__) || defined(__aarch64__)\nbarrier(CLK_LOCAL_MEM_FENCE);\n#endif"
 
 
 @dataclass
@@ -50,7 +53,8 @@ class BlockFinder:
         self.first_tokens = [span.first_token for span in self._spans]
 
     def _block(self, index: int, span: _Span) -> BasicBlock:
-        described = (index, span.function.name, self._location(span.first_token), span.repeats, tuple(span.lines))
+        name = self._program.distinct_name(span.function)
+        described = (index, name, self._location(span.first_token), span.repeats, tuple(span.lines))
         return BasicBlock(
             *described, span.point.next_blocks(), tuple(span.calls), span.statements, covers=frozenset(span.covers)
         )
@@ -130,7 +134,10 @@ class BlockFinder:
         for block, span in zip(self.blocks, self._spans, strict=True):
             document.insert_before_statement(span.first_token, probe.visit(block))
         program.replace_returns(_EXIT_LABEL)
-        document.insert_before(entry.last, f"{_EXIT_LABEL}:; {probe.end(self.blocks)}")
+        document.insert_before(entry.last, f"{_EXIT_LABEL}:;")
+        if barrier_calls(program) and any(document.words[index] == "return" for index in entry.body):
+            document.insert_before(entry.last, _BARRIER_ON_A_CPU)
+        document.insert_before(entry.last, probe.end(self.blocks))
         program.append_parameter(entry, "__global ulong *warplab_buffer")
         program.hand_to_helpers("__private ulong *", "warplab_state")
 

@@ -10,7 +10,7 @@ PRAGMA_BEGIN = "PRAGMA_BEGIN"
 PRAGMA_END = "PRAGMA_END"
 
 _PUNCTUATORS = sorted(
-    [*"+-*/%|&~^<>=!?()[]{}.,;:#", "<<=", ">>=", "->", "++", "--", "<<", ">>", "&&", "||"]
+    [*"+-*/%|&~^<>=!?()[]{}.,;:#", "<<=", ">>=", "->", "++", "--", "<<", ">>", "&&", "||", "..."]
     + [operator + "=" for operator in "+-*/%|&^<>=!"],
     key=len,
     reverse=True,

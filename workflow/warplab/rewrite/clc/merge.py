@@ -150,6 +150,10 @@ def _prefix_names(program: Program, prefix: str, extra: set[str]) -> dict[str, s
     for index, word in enumerate(words):
         if word in names and program.document.text([index]) == word and _names_own_declaration(program, index):
             program.document.replace(index, names[word])
+    for function in program.definitions:
+        for index in function.body:
+            if words[index] in ("__func__", "__FUNCTION__"):
+                program.document.replace(index, f'"{function.name}"')
     return names
 
 

@@ -157,6 +157,11 @@ class Program:
     def definitions(self) -> list[Function]:
         return [*(helper for helper in self.helpers if helper.open_brace), self.entry]
 
+    def distinct_name(self, function: Function) -> str:
+        """Overloads are told apart by their parameters."""
+        is_overload = function is not self.entry and sum(own.name == function.name for own in self.definitions) > 1
+        return function.cursor.displayname.replace("__private ", "") if is_overload else function.name
+
     def calls(self, function: Function, names: Collection[str]) -> Iterator[int]:
         """The tokens in the body that call one of `names`. OpenCL C has no function pointers, so that is all calls."""
         words = self.document.words

@@ -40,6 +40,7 @@ class AccessFinder:
         self._sites: list[_Site] = []
         for function in sorted(program.definitions, key=lambda function: function.first):
             self._function: Function = function
+            self._name = program.distinct_name(function)
             for path in self._expressions():
                 self._visit_call(path[-1]) if path[-1].kind == CursorKind.CALL_EXPR else self._visit_object(path)
         self.accesses = [site.access for site in self._sites]
@@ -69,7 +70,7 @@ class AccessFinder:
     def _add(self, cursor: Cursor, kind: Any, c_type: Type, nbytes: int, *where: Any) -> None:
         tokens = self._tokens(cursor)
         location, text = self._program.document.tokens[tokens.start].location, "".join(self._words[i] for i in tokens)
-        access = Access(len(self._sites), self._function.name, location, kind, _space(c_type), max(nbytes, 0), text)
+        access = Access(len(self._sites), self._name, location, kind, _space(c_type), max(nbytes, 0), text)
         self._sites.append(_Site(access, *where))
 
     def _visit_call(self, call: Cursor) -> None:
