@@ -1,10 +1,11 @@
 """The recorded H100 run opens, and holds what the README says of it."""
 
+import math
 from itertools import pairwise
 
 import numpy as np
 import pytest
-from published import APIS, PUBLISHED, column, load
+from published import APIS, PUBLISHED, cells, column, load, unsaid
 from support import ROOT
 from warplab.figures.micro.model import Model
 from warplab.results.records import read_record
@@ -63,12 +64,16 @@ def test_the_docs_times_and_rates(api):
     }
     assert column("docs/experiments.md", figures, api) == figures
     memory = load("micro_bandwidth", api).set_index("workload").loc[["read", "write", "copy"], "bandwidth_gb_s"]
-    fma = load("micro_instructions", api).set_index("operation").loc["fma.f32"]
+    operations = load("micro_instructions", api).set_index("operation")
+    fma, by_events = operations.loc["fma.f32"], operations.eval("latency_ns * counted_mhz / latency_cycles") / 1e3
     share = 1e3 * fma["throughput_gop_s"] / (132 * 128 * 2 * fma["counted_mhz"])
     figures = {
         "Memory read, write, copy (GB/s)": ", ".join(f"{rate:.0f}" for rate in memory),
         "`fma.f32`: latency, and share of SMs x 128 x 2 x the counted clock": (
             f"{fma['latency_cycles']:.2f} cycles, {share:.1%}"
+        ),
+        "An operation's latency by events, over that by the cycle counter": (
+            f"{by_events.min():.3f} to {by_events.max():.3f}"
         ),
     }
     assert column("docs/micro.md", figures, api) == figures
@@ -86,7 +91,27 @@ def test_every_recorded_loop_was_checked_and_every_inferred_value_has_its_curve(
     assert set(values.loc[values["unit"] == "B", "curve"]) <= set(micro["micro_curves"]["curve"])
 
 
+def jobs(pattern="h100-*/raw/*"):
+    return [read_record(path).provenance for path in PUBLISHED.glob(f"{pattern}/*.json")]
+
+
 def test_no_two_jobs_held_the_gpu_at_once():
-    held = sorted(read_record(path).provenance["device_held"] for path in PUBLISHED.glob("h100-*/raw/*/*.json"))
+    held = sorted(job["device_held"] for job in jobs())
     assert len(held) == 398
     assert all(earlier[1] <= later[0] for earlier, later in pairwise(held))
+
+
+def test_the_study_is_one_run_of_the_length_that_the_docs_give():
+    found = jobs()
+    assert len({(job["device"]["uuid"], job["commit"]) for job in found}) == 1
+    minutes = math.ceil((max(job["finished"] for job in found) - min(job["started"] for job in found)) / 60)
+    longest = max(job["finished"] - job["started"] for job in found)
+    phrase = f"{minutes} minutes, in {len(found)} jobs, of which the longest took {longest:.0f} s"
+    assert not unsaid("docs/experiments.md", phrase) + unsaid("README.md", f"takes {minutes} minutes from cold")
+
+
+def test_the_microbenchmarks_time_on_the_device():
+    held = [[job["device_held"] for job in jobs(f"h100-{api}/raw/micro")] for api in APIS]
+    seconds = [f"{np.diff(own).sum():.0f} s" for own in held]
+    assert cells("docs/micro.md", "The suite's time on the device, where OpenCL also compiles") == seconds
+    assert list(readme_row("The microbenchmarks' time").values()) == seconds

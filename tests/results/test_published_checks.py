@@ -21,7 +21,8 @@ def test_costs(api):
     column, checked = APIS.index(api), records(api, "check")
     found = {mode: summary([slowdown(record, mode) for record in checked]) for mode in ("bounds", "races", "all")}
     assert {mode: cells("docs/check.md", f"`--mode {mode}`", last=True)[3 * column :][:3] for mode in found} == found
-    assert cells("README.md", "Slowdown from checking bounds")[column] == found["bounds"][0] + "x"
+    label = "Slowdown from checking the bounds that the host cannot prove"
+    assert cells("README.md", label)[column] == found["bounds"][0] + "x"
     label = "Slowdown from checking races too, in shared and global memory"
     assert cells("README.md", label)[column] == found["races"][0] + "x"
     assert load("check", api)[["errors", "warnings", "suppressions"]].sum().sum() == 0
@@ -35,11 +36,16 @@ def test_the_workloads_whose_races_cost_most():
     assert not unsaid("README.md", f"a tiled matrix product {costs[0].max():.0f} to {costs[1].max():.0f} times")
 
 
+def test_the_workloads_whose_bounds_cost_nothing():
+    cuda, opencl = (sum(slowdown(record, "bounds") <= 1.02 for record in records(api, "check")) for api in APIS)
+    assert not unsaid("docs/check.md", f"within 2% of the original in {cuda} workloads in CUDA and {opencl} in OpenCL")
+
+
 def test_the_cost_of_memcheck():
     rows = load("check_costs", "cuda").query("tool == 'memcheck'")
     found = summary((rows["time_us"] / rows["original_us"]).to_numpy(float))
     assert cells("docs/check.md", "memcheck")[:3] == found
-    assert cells("README.md", "The same with compute-sanitizer's memcheck")[0] == found[0] + "x"
+    assert cells("README.md", "From compute-sanitizer's memcheck")[0] == found[0] + "x"
 
 
 @pytest.mark.parametrize(("api", "name"), [("cuda", "CUDA"), ("opencl", "OpenCL")])

@@ -14,12 +14,10 @@ from warplab.figures.specialize_program import at_most_launches
 from warplab.results.variants import SPECIALIZED
 
 # The standard deviation, as a share, of the difference between two runs, beyond what their intervals allow.
-# Each is about a third of the largest difference between recordings on three H100 cards; docs/publishing.md has them.
+# Each is about a third of the largest difference between recordings on several H100 cards; docs/publishing.md has them.
 TIME, SPEEDUP, SLOWDOWN, BANDWIDTH = 0.016, 0.012, 0.03, 0.007
-# Likewise from two cards. Now and then a search ends on another candidate.
-FUSION = 0.03
-# For results that were recorded only once, or that an edge of a curve decides: the largest of the above.
-UNCALIBRATED = SLOWDOWN
+# Now and then a search ends on another candidate, or an edge on another point of its curve.
+FUSION = MODEL = 0.03
 # For counts, which no run may change.
 EXACT = 0.0
 
@@ -46,14 +44,14 @@ def _where(query: str) -> Rows:
 
 _single = partial(Metric, is_mean=False)
 _model = partial(_single, "micro {component} {quantity}", "micro_model", "value", unit="{unit}")
-_operation = partial(_single, table="micro_instructions", spread=UNCALIBRATED)
+_operation = partial(_single, table="micro_instructions", spread=MODEL)
 _specialized = partial(best, form=SPECIALIZED)
 _adaptive = partial(at_most_launches, mode="adaptive")
 
 METRICS = (
     Metric("run time", "run", "time_us", TIME, unit=MICROSECONDS),
     Metric("run self ratio", "run", "self_ratio", None),
-    _model(UNCALIBRATED, _where("workload != 'overheads'")),
+    _model(MODEL, _where("workload != 'overheads'")),
     _model(None, _where("workload == 'overheads'")),
     _single("micro {workload} bandwidth", "micro_bandwidth", "bandwidth_gb_s", BANDWIDTH, unit="GB/s"),
     _operation("micro {operation} cycles", column="latency_cycles", unit="cycles"),
@@ -66,7 +64,7 @@ METRICS = (
     Metric("fuse speedup", "fuse", "speedup", FUSION, best),
     Metric("fuse with fallback", "fuse", "with_fallback", None, best),
     Metric("fuse without prefetching", "fuse", "with_fallback", FUSION, best_without_prefetching),
-    Metric("fuse over controls", "fuse", "over_controls", UNCALIBRATED, best),
+    Metric("fuse over controls", "fuse", "over_controls", FUSION, best),
     Metric("fuse memory with compute", "fuse", "speedup", None, memory_with_compute),
     Metric("fuse HFuse", "fuse", "speedup", FUSION, partial(of_strategy, strategy="hfuse")),
     Metric("fuse specialized", "fuse", "with_fallback", None, _specialized),
@@ -76,7 +74,7 @@ METRICS = (
     Metric("trace {mode} {design} end to end", "trace_modes", "end_to_end", None),
     Metric("profile time", "profile", "time_us", TIME, unit=MICROSECONDS),
     Metric("profile roof share", "profile_kernels", "roof_share", None, _where("roof_share > 0"), ""),
-    Metric("check {tool} {mode}", "check_costs", "slowdown", UNCALIBRATED),
+    Metric("check {tool} {mode}", "check_costs", "slowdown", SLOWDOWN),
     _single("check {workload} errors", "check", "errors", EXACT, unit=""),
 )
 # Whole numbers, by their name: a table, and what to count in it.
