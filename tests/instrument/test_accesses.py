@@ -68,6 +68,25 @@ def test_sectors_conflicts_and_heat_of_a_stride(info, tmp_path, stride, sectors,
         assert [rows[site]["bank_conflicts"] for site in sites[1:3]] == [4 * (ways - 1), 2 * (15 + 3) * (stride == 32)]
 
 
+@pytest.mark.parametrize(
+    ("grid", "blocks_by_row"),
+    [([1], [1]), ([3], [1, 1, 1, 0]), ([20, 15], [2] * 44 + [1] * 212)],
+    ids=("1", "3", "300"),
+)
+def test_thread_blocks_spread_their_sums_over_the_rows(any_device, tmp_path, grid, blocks_by_row):
+    code = "\nKERNEL k(GLOBAL int *data) { data[THREAD(0)] = 7; }"
+    args = [array("data", "int32", 2)]
+    path = write_workload(tmp_path, code, any_device.info.api, dialect=True, grid=grid, block=[2], args=args)
+    device, workload, launch = load(any_device.info, path, any_device)
+    sums = AccessSums(open_for_probes(launch.kernel, device), launch, Filters())
+    arrays = {**workload.arrays, "sums": sums.initial_table(launch, {"data": 8})}
+    table = launch_once(device, arrays, launch.instrumented(sums.kernel, "sums"))["sums"]
+    rows = table[: sums.cleared_bytes // 8].reshape(len(blocks_by_row), -1)
+    assert rows[:, 0].tolist() == [2 * blocks for blocks in blocks_by_row]
+    assert [totals["accesses"] for _, totals in sums.by_site(table)] == [2 * np.prod(grid)]
+    assert sums.heat(table).sum() == 2 * np.prod(grid)
+
+
 def test_wide_and_generic_accesses_in_a_helper(info, tmp_path):
     if info.api != "cuda":
         pytest.skip("only CUDA has generic addresses")

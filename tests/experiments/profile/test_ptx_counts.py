@@ -3,9 +3,10 @@
 import re
 import subprocess
 
+import numpy as np
 import pytest
 from profiling import h100_records
-from support import ROOT, CudaCompilerOnly, array, load_cuda, task_for, write_workload
+from support import BRIEF, ROOT, CudaCompilerOnly, array, load_cuda, task_for, write_workload
 from warplab.backends.cuda_frontends import find_tool
 from warplab.backends.machine_code import code_size
 from warplab.experiments.device_model import DeviceModel
@@ -17,6 +18,7 @@ from warplab.instrument.accesses.footprint import Footprint
 from warplab.instrument.counts.counters import Count
 from warplab.instrument.counts.foresight import foresee
 from warplab.instrument.tally.ptx import PtxTallier, tally_blocks
+from warplab.measure.bench import Bench
 from warplab.rewrite.ptx.editor import PtxEditor
 from warplab.rewrite.ptx.operations import access_lines, operations_of
 from warplab.rewrite.ptx.parser import parse_statements
@@ -49,6 +51,23 @@ def test_operations_equal_their_closed_forms_and_the_probes_assemble(name, param
     assert summed(tally.lines.values())["fp32"] == operations
     for counting in PtxTallier([launch], device, Footprint(workload.arrays), "").instrumented():
         device.assemble(counting)
+
+
+def test_launches_of_any_size_add_to_a_table_with_rows_for_the_largest(any_device, tmp_path):
+    if not any_device.info.runs_ptx:
+        pytest.skip("the device runs no PTX")
+    code = "\nKERNEL k(GLOBAL int *data) { data[THREAD(0)] = 7; }"
+    keys = {"block": [2], "args": [array("data", "int32", 2)], "launches": [{"grid": n} for n in (1, 300, 3)]}
+    path = write_workload(tmp_path, code, any_device.info.api, dialect=True, **keys)
+    workload, launches = prepare(task_for(any_device.info), any_device, Subject(path))
+    tallier = PtxTallier(launches, any_device, Footprint(workload.arrays), "sums")
+    bench = Bench(any_device, (launches,), workload.arrays, BRIEF)
+    tallier.allocate(bench)
+    bench.verify((tuple(own for launch in launches for own in tallier.launches(bench, 1, launch)),))
+    assert [own["accesses"] for own in tallier.read(bench).sites.values()] == [2 * 304]
+    table = bench.memory.read(tallier.instrumented()[-1].args[-1].buffer)
+    # Each row has at least its total and its bin.
+    assert np.count_nonzero(table) >= 2 * 256
 
 
 @pytest.mark.parametrize(

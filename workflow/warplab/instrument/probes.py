@@ -71,5 +71,10 @@ def probed_kernel(editor: Editor, probe: Probe, geometry: Geometry) -> Kernel:
     return editor.finish()
 
 
+def table_rows(chosen: range, most: int) -> int:
+    """A power of two, with a row for each of these thread blocks if `most` allows it."""
+    return min(most, 1 << (len(chosen) - 1).bit_length())
+
+
 def warps_per_block(geometry: Geometry) -> int:
     return -(-geometry.block_threads // WARP_THREADS)

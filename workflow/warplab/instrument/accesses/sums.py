@@ -15,11 +15,12 @@ from warplab.backends.base import Launch
 from warplab.errors import Unsupported
 from warplab.instrument.accesses.footprint import FIRST_TOUCHES, Footprint
 from warplab.instrument.filters import Filters
-from warplab.instrument.probes import chosen_probe, probed_kernel
+from warplab.instrument.probes import chosen_probe, probed_kernel, table_rows
 from warplab.rewrite.base import Access, Editor
 from warplab.workload.model import Array, Pointer
 
-_ROWS = 64
+# On an H100, 64 rows queue: where the table lies in memory then makes saxpy up to 50% slower. 1,024 gain nothing.
+_MOST_ROWS = 256
 _BINS = 32
 _TOTALS = ("accesses", "requests", "sectors", "bank_conflicts")
 # Where the pointer points, which the kernel fills in; its offset into its array; the array's size; log2 of a bin's,
@@ -45,15 +46,17 @@ class AccessSums:
         self._names = _TOTALS + FIRST_TOUCHES * bool(footprint)
         self._heat_column = len(self._sites) * len(self._names)
         self._columns = self._heat_column + max(len(self._pointers), 1) * _BINS
-        self.cleared_bytes = self._marks_bytes + 8 * _ROWS * self._columns
+        chosen = filters.chosen(launch.geometry)
+        self._rows = table_rows(chosen, _MOST_ROWS)
+        self.cleared_bytes = self._marks_bytes + 8 * self._rows * self._columns
         probe = chosen_probe(
             Path(__file__).parent / ("sums.ptx.jinja" if editor.language == "ptx" else "sums.cl.jinja"),
             launch,
-            filters.chosen(launch.geometry),
+            chosen,
             site_columns={access.index: place * len(self._names) for place, access in enumerate(self._sites)},
             pointers=[editor.parameter_names()[index] for index in self._pointers],
             heat_column=self._heat_column,
-            rows=_ROWS,
+            rows=self._rows,
             columns=self._columns,
             bins=_BINS,
             pointer_words=_POINTER_WORDS,
@@ -80,7 +83,7 @@ class AccessSums:
 
     def _totals(self, table: np.ndarray) -> np.ndarray:
         rows = table[self._marks_bytes // 8 : self.cleared_bytes // 8]
-        return rows.reshape(_ROWS, -1).sum(axis=0, dtype=np.uint64)
+        return rows.reshape(self._rows, -1).sum(axis=0, dtype=np.uint64)
 
     def by_site(self, table: np.ndarray) -> Iterator[tuple[Access, dict[str, int]]]:
         totals = self._totals(table)[: self._heat_column].reshape(-1, len(self._names)).tolist()

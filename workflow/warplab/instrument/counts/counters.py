@@ -21,7 +21,7 @@ from warplab.instrument.counts.derivation import (
     needed_edges,
 )
 from warplab.instrument.counts.foresight import Foresight
-from warplab.instrument.probes import WARP_THREADS, chosen_probe, probed_kernel, warps_per_block
+from warplab.instrument.probes import WARP_THREADS, chosen_probe, probed_kernel, table_rows, warps_per_block
 from warplab.rewrite.base import Editor
 
 _ROWS = 1024
@@ -57,7 +57,7 @@ class Counters(ABC):
         self._known = {LAUNCHED: self.launched}
 
     def _instrument(self, editor: Editor, template: str, words: int, **values: object) -> None:
-        rows = min(_ROWS, 1 << (len(self._chosen) - 1).bit_length())
+        rows = table_rows(self._chosen, _ROWS)
         self.table_shape = (rows, -(-max(words, 1) // _WORDS_PER_CACHE_LINE) * _WORDS_PER_CACHE_LINE)
         values |= {"rows": rows, "columns": self.table_shape[1], "ptx_target": editor.ptx_target or 0}
         probe = chosen_probe(_FOLDER / template, self.launch, self._chosen, **values)

@@ -31,7 +31,6 @@ class PtxTallier(Tallier):
         self._footprint, self._prefix = footprint, prefix
         self._program = Program(device.as_ptx(launches[0].kernel))
         self._counters: dict[tuple[int, ...], BlockCounters] = {}
-        self._sums: dict[_Key, tuple[AccessSums, Launch]] = {}
 
         def editor() -> Editor:
             return with_warp_instructions(open_for_probes(launches[0].kernel, device), device.info)
@@ -40,8 +39,9 @@ class PtxTallier(Tallier):
             if (block := launch.geometry.block) not in self._counters:
                 any_grid = replace(launch, geometry=Geometry((_ROWS, 1, 1), block))
                 self._counters[block] = BlockCounters(editor(), any_grid, range(_ROWS))
-            if _key(launch) not in self._sums:
-                self._sums[_key(launch)] = AccessSums(editor(), launch, Filters(), footprint), launch
+        # Launches that share a build share its table, whose rows must do for the largest.
+        largest = {_key(launch): launch for launch in sorted(launches, key=lambda launch: launch.geometry.blocks)}
+        self._sums = {key: (AccessSums(editor(), own, Filters(), footprint), own) for key, own in largest.items()}
 
     def _in_pass(self, number: int, launch: Launch) -> Launch:
         if number == 0:
