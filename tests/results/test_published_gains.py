@@ -73,6 +73,11 @@ def test_fusions_ceilings_and_searches(api):
     assert {label: cells("docs/fuse.md", label)[APIS.index(api)] for label in figures} == figures
 
 
+def test_how_well_the_pairs_are_balanced():
+    ratios = np.concatenate([load("fuse", api).query("best and role == 'rewritten'")["time_ratio"] for api in APIS])
+    assert not unsaid("docs/fuse.md", f"ratios of {ratios.min():.2f} to {ratios.max():.2f}")
+
+
 @pytest.mark.parametrize("api", APIS)
 def test_tracing(api):
     column, slowdowns = APIS.index(api), {}
