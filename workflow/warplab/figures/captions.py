@@ -38,7 +38,7 @@ CAPTIONS = {
     "trace_modes": "Cost of each design of tracing: the kernel's slowdown, and all passes, copies and decoding over "
     "one untraced launch. Numbers are geometric means.",
     "trace_occupancy": "Running warps per SM during each kernel, from its timeline.",
-    "trace_heat": "Where in each argument a kernel's accesses fall.",
+    "trace_heat": "Where in each argument a kernel's accesses to global memory begin.",
     "check_costs": "Slowdown of a kernel under each of warplab's checks, and under other checkers where they ran. "
     f"{_RATIOS}",
     "profile_roofline": "Each kernel's rate of operations against its operations for each byte of footprint, under "
