@@ -1,6 +1,6 @@
 import pytest
 from support import array, task_for, write_workload
-from warplab.errors import Refusal, WrongResult
+from warplab.errors import UNREPEATABLE, Refusal, WrongResult
 from warplab.experiments import runner
 from warplab.experiments.task import Outcome, unmeasured
 
@@ -38,3 +38,15 @@ def test_a_sound_kernel_leaves_the_blame_with_the_rewrite(cpu, tmp_path, monkeyp
     rows = [{"status": "ok"}, unmeasured(_DIFFERS)]
     record, failure = _run(cpu, tmp_path, monkeypatch, sharers, lambda: Outcome({"specialize": rows}))
     assert failure is None and [row["status"] for row in record.tables["specialize"]] == ["ok", status]
+
+
+@pytest.mark.parametrize("sharers", [1, 2])
+def test_a_result_that_changes_is_put_down_to_a_race_only_if_there_is_one(cpu, tmp_path, monkeypatch, sharers):
+    reason = f"{UNREPEATABLE} in 'out'"
+    rows = [unmeasured(Refusal(reason)), {"verdict": f"Not counted: {reason}."}, unmeasured(Refusal("no room"))]
+    record, _ = _run(cpu, tmp_path, monkeypatch, sharers, lambda: Outcome({"specialize": rows}))
+    refused, uncounted, unrelated = record.tables["specialize"]
+    for text in (refused["reason"], uncounted["verdict"]):
+        assert reason in text and ("k.cl:2: race" in text) == (sharers == 2)
+    assert refused["status"] == "refused" and "this rewrite" not in refused["reason"]
+    assert unrelated["reason"] == "no room"

@@ -1,5 +1,8 @@
 """The failures that reach users as a message instead of a traceback."""
 
+# Every refusal for this cause says so, in whichever row it ends up.
+UNREPEATABLE = "the original gives another result each time"
+
 
 class WarplabError(Exception):
     """`status` is what a table row says; `exit_status` is what a command returns."""

@@ -1,9 +1,9 @@
-"""Asks `check` whether a rewrite gave another result because the user's kernel has no defined one."""
+"""Asks `check` whether results differ because the user's kernel has no defined one."""
 
 from contextlib import suppress
 from dataclasses import replace
 
-from warplab.errors import Refusal, WarplabError, WrongResult
+from warplab.errors import UNREPEATABLE, Refusal, WarplabError, WrongResult
 from warplab.experiments.check.options import CheckOptions
 from warplab.experiments.task import Outcome, Task, unmeasured
 from warplab.measure.child import Child
@@ -14,19 +14,30 @@ REWRITING = ("specialize", "fuse", "fuse_ratios", "fuse_alone", "trace", "profil
 
 
 def blame_kernel(task: Task, outcome: Outcome) -> Refusal | None:
-    """If a kernel has an error of its own, its wrong rows become refusals that name it. Returns the first of those."""
-    wrong = [row for rows in outcome.tables.values() for row in rows if row.get("status") == WrongResult.status]
-    finding = _first_error(task) if wrong else None
+    """If a kernel has an error of its own, its wrong rows become refusals that name it, as do those that say only that
+    its result changes. Returns the first refusal."""
+    rows = [row for rows in outcome.tables.values() for row in rows]
+    failed = [row for row in rows if row.get("status") == WrongResult.status or _says_unrepeatable(row, "reason")]
+    uncounted = [row for row in rows if _says_unrepeatable(row, "verdict")]
+    finding = _first_error(task) if failed or uncounted else None
     if finding is None:
         return None
     cause = (
         f"{finding['file']}:{finding['line']}: {finding['kind']}: {finding['message']}. That leaves the kernel's "
-        "result undefined (`warplab check` says more), and this rewrite gives another"
+        "result undefined (`warplab check` says more)"
     )
-    refusals = [Refusal(f"{cause}: {row['reason']}") for row in wrong]
-    for row, refusal in zip(wrong, refusals, strict=True):
-        row |= unmeasured(refusal)
-    return refusals[0]
+    for row in uncounted:
+        row["verdict"] += f" {cause}."
+    refusals = []
+    for row in failed:
+        link = "this rewrite gives another: " if row["status"] == WrongResult.status else ""
+        refusals.append(Refusal(f"{cause}, and {link}{row['reason']}"))
+        row |= unmeasured(refusals[-1])
+    return next(iter(refusals), None)
+
+
+def _says_unrepeatable(row: Row, column: str) -> bool:
+    return UNREPEATABLE in (row.get(column) or "")
 
 
 def _first_error(task: Task) -> Row | None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
 from warplab.backends.base import Device, Plan
-from warplab.errors import Refusal, WrongResult
+from warplab.errors import UNREPEATABLE, Refusal, WrongResult
 from warplab.measure import compare
 from warplab.measure.compare import EXACT, Difference, Tolerances, difference, in_sorted_order, without_padding_lane
 from warplab.measure.memory import EXPECTED, FLAG, INITIAL, DeviceArrays, check_fits, needs_files, total_bytes
@@ -126,8 +126,8 @@ class Bench:
     def _verify_after(self, plan: Plan, run: Callable[[Plan], Result]) -> Result:
         if not self.can_verify:
             raise Refusal(
-                f"the original gives another result each time in '{self._unrepeatable[0]}', so no rewrite of it can be "
-                "checked; give that array a `tolerance`, `compare: unordered`, or `compare: false`"
+                f"{UNREPEATABLE} in '{self._unrepeatable[0]}', so no rewrite of it can be checked; "
+                "give that array a `tolerance`, `compare: unordered`, or `compare: false`"
             )
         result = run(plan)
         for name in self._compared:
