@@ -11,7 +11,7 @@ _CODE = """__kernel void k(__global int *out) {
 _DIFFERS = WrongResult("'out' is not what the original kernel gives")
 
 
-def _run(cpu, folder, monkeypatch, sharers, measured):
+def _run(cpu, folder, monkeypatch, sharers, measured, table="specialize"):
     """No race shows for certain, so the experiment's own child is replaced by what it would have said."""
 
     class Finished:
@@ -20,7 +20,7 @@ def _run(cpu, folder, monkeypatch, sharers, measured):
 
     monkeypatch.setattr(runner, "Child", lambda *_, **__: Finished)
     path = write_workload(folder, _CODE, defines={"SHARERS": sharers}, block=[4], args=[array("out", "int32", 4)])
-    return runner.run_task("specialize", "k", task_for(cpu, path))
+    return runner.run_task(table, "k", task_for(cpu, path))
 
 
 def _fails():
@@ -50,3 +50,16 @@ def test_a_result_that_changes_is_put_down_to_a_race_only_if_there_is_one(cpu, t
         assert reason in text and ("k.cl:2: race" in text) == (sharers == 2)
     assert refused["status"] == "refused" and "this rewrite" not in refused["reason"]
     assert unrelated["reason"] == "no room"
+
+
+@pytest.mark.parametrize(
+    ("error", "status"), [(_DIFFERS, "refused"), (WrongResult("'out' does not match r.py"), "wrong")]
+)
+def test_run_names_a_race_that_parts_two_builds_but_keeps_a_references_verdict(
+    cpu, tmp_path, monkeypatch, error, status
+):
+    def fails():
+        raise error
+
+    _, failure = _run(cpu, tmp_path, monkeypatch, 2, fails, "run")
+    assert failure.status == status and ("k.cl:2: race" in str(failure)) == (status == "refused")

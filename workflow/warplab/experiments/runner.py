@@ -75,7 +75,9 @@ def run_task(table: str, workload: str, task: Task) -> tuple[Record, WarplabErro
         except WarplabError as error:
             explained = timeout_outcome(task, error) if table == "check" else None
             outcome, failure = (explained, None) if explained else (Outcome({table: [unmeasured(error)]}), error)
-    if table in REWRITING and (refusal := blame_kernel(task, outcome)) and failure:
+    # A second build of the original is held to its result like any rewrite. A reference's verdict stands.
+    twin_differs = table == "run" and "what the original kernel gives" in str(failure)
+    if (table in REWRITING or twin_differs) and (refusal := blame_kernel(task, outcome)) and failure:
         failure = refusal
     record = make_record(table, workload, task, outcome)
     record.provenance |= {"started": started, "device_held": child.device_held, "finished": time.time()}
