@@ -42,8 +42,10 @@ def test_a_wrong_plan_is_caught_cannot_be_timed_and_leaves_no_trace(adding, faul
     device, workload, launch = adding
     bench = Bench(device, in_order(launch), workload.arrays, BRIEF)
     wrong = in_order(with_fault(launch, fault))
-    with pytest.raises(WrongResult, match=message):
+    with pytest.raises(WrongResult, match=message) as caught:
         bench.verify(wrong)
+    # The runner tells this from a reference's verdict by these words.
+    assert "what the original kernel gives" in str(caught.value)
     with pytest.raises(AssertionError, match="must be verified"):
         bench.time({"wrong": wrong})
     assert bench.outputs(in_order(launch))["sum"].make().tolist() == [10, 11, 12, 13, 14]
