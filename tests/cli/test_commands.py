@@ -51,6 +51,13 @@ def test_text_output(cpu, tmp_path, command, shown):
     assert (result.returncode, shown in result.stdout, "(CPU)" in result.stderr) == (0, True, True)
 
 
+def test_trace_ends_with_the_slowdown_of_each_mode(cpu, tmp_path):
+    shown = warplab("trace", scale(tmp_path), "--device", "opencl:cpu", "--mode", "timeline").stdout
+    design, in_table = re.search(r"^timeline +(\w+) +ok +(\S+)", shown, re.MULTILINE).groups()
+    closing = re.findall(r"^slowdown (\S+) \[.*\] (from counting|in mode \S+)", shown, re.MULTILINE)
+    assert closing[0][1] == "from counting" and closing[1:] == [(in_table, f"in mode timeline:{design}")]
+
+
 @pytest.mark.parametrize(
     ("statement", "options", "status", "message"),
     [

@@ -106,6 +106,9 @@ def _print_record(record: Record) -> None:
             print_table(section.headers, section.rows)
             print(section.footer)
         print(f"slowdown {_estimate(row, 'slowdown', 3)} from counting {row['basic_blocks']} basic blocks")
+        for own in record.tables.get("trace_modes", ()):
+            if own["mode"] != "counts" and own.get("slowdown"):
+                print(f"slowdown {_estimate(own, 'slowdown', 3)} in mode {own['mode']}:{own['design']}")
     elif record.experiment == "fuse":
         _print_fusion(record)
     else:
@@ -130,7 +133,8 @@ def _print_fusion(record: Record) -> None:
     for best in (row for row in rows if row.get("fastest") and row["role"] == "rewritten"):
         unfused = [row for row in rows if row.get("fastest") and row["form"] == best["form"] and row is not best]
         baseline = next(row["variant"] for row in unfused if row["role"] == "baseline")
-        print(f"speedup {_estimate(best, 'speedup', 3)} of '{best['variant']}' over the best baseline, '{baseline}'")
+        speedup = _estimate(best, "speedup", 3)
+        print(f"speedup {speedup} of '{best['variant']}' over '{baseline}', the best baseline in the search")
         print(f"  {best['with_fallback']:.3f} with fallback to that baseline where the search finds it faster")
         if any(row["role"] == "control" for row in unfused):
             print(f"  {_estimate(best, 'over_controls', 3)} over the best of baselines and controls")
