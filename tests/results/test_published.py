@@ -65,16 +65,19 @@ def test_the_docs_times_and_rates(api):
     assert column("docs/experiments.md", figures, api) == figures
     memory = load("micro_bandwidth", api).set_index("workload").loc[["read", "write", "copy"], "bandwidth_gb_s"]
     operations = load("micro_instructions", api).set_index("operation")
-    fma, by_events = operations.loc["fma.f32"], operations.eval("latency_ns * counted_mhz / latency_cycles") / 1e3
+    fma, is_mma = operations.loc["fma.f32"], operations["family"] == "tensor"
+    # Not `counted_mhz`, which comes from the same two times.
+    by_events = operations.eval("latency_ns * clock_mhz_max / latency_cycles") / 1e3
     share = 1e3 * fma["throughput_gop_s"] / (132 * 128 * 2 * fma["counted_mhz"])
     figures = {
         "Memory read, write, copy (GB/s)": ", ".join(f"{rate:.0f}" for rate in memory),
         "`fma.f32`: latency, and share of SMs x 128 x 2 x the counted clock": (
             f"{fma['latency_cycles']:.2f} cycles, {share:.1%}"
         ),
-        "An operation's latency by events, over that by the cycle counter": (
-            f"{by_events.min():.3f} to {by_events.max():.3f}"
+        "An operation's latency by events, over its cycles at the clock that NVML reports": (
+            f"{by_events[~is_mma].min():.3f} to {by_events[~is_mma].max():.3f}"
         ),
+        "The same for `mma`": f"{by_events[is_mma].min():.3f} to {by_events[is_mma].max():.3f}",
     }
     assert column("docs/micro.md", figures, api) == figures
 
