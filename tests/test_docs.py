@@ -86,9 +86,6 @@ def test_the_readme_can_be_followed(cpu, tmp_path):
     workload = next(own.text for own in EXAMPLES if own[:2] == ("README.md", "yaml"))
     for name in ("scale", "other"):
         (tmp_path / f"{name}.yaml").write_text(workload.replace("2**20", "2**10"))
-    (tmp_path / "scale.cl").write_text(
-        "kernel void scale(global float *x, float a, int n) { x[get_global_id(0)] *= a; }"
-    )
     (tmp_path / "curve.csv").write_text("".join(f"{2**i},{30 if i < 16 else 300}\n" for i in range(10, 22)))
     assert "has no reference to check" in follow("README.md", tmp_path)["warplab run scale.yaml"]
 

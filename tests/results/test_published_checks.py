@@ -21,10 +21,11 @@ def test_costs(api):
     column, checked = APIS.index(api), records(api, "check")
     found = {mode: summary([slowdown(record, mode) for record in checked]) for mode in ("bounds", "races", "all")}
     assert {mode: cells("docs/check.md", f"`--mode {mode}`", last=True)[3 * column :][:3] for mode in found} == found
-    label = "Slowdown from checking the bounds that the host cannot prove"
+    label = "Slowdown from checking the bounds that the host cannot prove (`--mode bounds`)"
     assert cells("README.md", label)[column] == found["bounds"][0] + "x"
-    label = "Slowdown from checking races too, in shared and global memory"
+    label = "Slowdown from checking races too, in shared and global memory (`--mode races`)"
     assert cells("README.md", label)[column] == found["races"][0] + "x"
+    assert cells("README.md", "From every check at once, which is the default")[column] == found["all"][0] + "x"
     assert load("check", api)[["errors", "warnings", "suppressions"]].sum().sum() == 0
 
 
@@ -33,7 +34,12 @@ def test_the_workloads_whose_races_cost_most():
     cuda, opencl = ((own > 20).sum() for own in costs)
     assert [own.idxmax() for own in costs] == ["gemm_tiled"] * 2
     assert not unsaid("docs/check.md", f"over 20 times as long in {cuda} workloads in CUDA and {opencl} in OpenCL")
-    assert not unsaid("README.md", f"a tiled matrix product {costs[0].max():.0f} to {costs[1].max():.0f} times")
+    low, high = sorted(load("check_costs", api).query("mode == 'all'")["slowdown"].max() for api in APIS)
+    assert not unsaid(
+        "README.md",
+        f"a tiled matrix product {costs[0].max():.0f} to {costs[1].max():.0f} times",
+        f"all checks together {low:.0f} to {high:.0f} times",
+    )
 
 
 def test_the_workloads_whose_bounds_cost_nothing():

@@ -28,6 +28,7 @@ def fusion_gains(record):
         "With fallback, without prefetching": gain(baseline, winner("rewritten", without="prefetching"), True),
         _OVER_CONTROLS: gain(winner("baseline", "control"), fused),
         "HFuse, with its whole search": gain(baseline, "hfuse"),
+        "HFuse, with fallback": gain(baseline, "hfuse", True),
         "Specialized on both sides, with fallback": gain(winner("baseline", form="specialized"), specialized, True),
         "Specialized and fused, over generic and unfused": gain(baseline, specialized),
     }
@@ -43,7 +44,7 @@ def test_fusion(api):
         "Speedup of fusion over the best unfused baseline, with fallback": "Best fusion, with fallback",
         "The same without prefetching, which also helps kernels alone": "With fallback, without prefetching",
         "Fusion over the same rewritten kernels in two streams, or any better unfused way": _OVER_CONTROLS,
-        "HFuse, with its whole search": "HFuse, with its whole search",
+        "HFuse over that baseline, with its whole search and the same fallback": "HFuse, with fallback",
     }.items():
         assert cells("README.md", label)[column] == means[own]
     for label, own in {
@@ -98,6 +99,18 @@ def test_tracing(api):
         ("The same with Darche and Dagenais's design, which times every block", "timed:two_pass", np.mean),
     ]:
         assert cells("README.md", label)[column] == f"{statistic(slowdowns[name]):.2f}x"
+
+
+def test_what_the_readme_says_that_counting_costs_besides():
+    counts = [load("trace_modes", api).query("design == 'needed'") for api in APIS]
+    probed = [rows[~rows["note"].str.contains("runs unchanged", na=False)] for rows in counts]
+    (unchanged,) = {21 - len(rows) for rows in probed}
+    cuda, opencl = (geometric_mean(rows["slowdown"].to_numpy(float)) for rows in probed)
+    phrase = f"{unchanged} of the 21 kernels need no probe to be counted; the others slow {cuda:.2f}x and {opencl:.2f}x"
+    assert not unsaid("README.md", phrase)
+    for mode, design in [("counts", "needed"), ("timed", "staged")]:
+        whole = cells("docs/trace.md", f"`{mode}:{design}`")
+        assert not unsaid("README.md", f"{whole[3]} to {whole[7]}")
 
 
 def test_the_hosts_share_of_tracing():
