@@ -129,11 +129,12 @@ def test_the_macros_hold_the_readmes_figures(h100):
         "SpecializeSpeedup": "Speedup from specializing",
         "SpecializeWithoutCoarsening": "The same without coarsening",
         "FuseWithFallback": "Speedup of fusion",
-        "FuseHFuse": "HFuse",
+        "FuseHFuseWithFallback": "HFuse",
         "TraceTimedTwoPassArithmeticMean": "The same with Darche",
     }
     for macro, label in rows.items():
         assert re.search(rf"\| {label}[^|]*\| ([\d.]+)x", readme)[1] == texts[macro]
+    assert f"| HFuse, with its whole search | {texts['FuseHFuse']}x" in (ROOT / "docs/fuse.md").read_text()
     assert texts.index.is_unique and all(re.fullmatch("[A-Za-z]+", macro) for macro in texts.index)
 
 

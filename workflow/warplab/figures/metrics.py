@@ -46,6 +46,7 @@ _single = partial(Metric, is_mean=False)
 _model = partial(_single, "micro {component} {quantity}", "micro_model", "value", unit="{unit}")
 _operation = partial(_single, table="micro_instructions", spread=MODEL)
 _specialized = partial(best, form=SPECIALIZED)
+_hfuse = partial(of_strategy, strategy="hfuse")
 _adaptive = partial(at_most_launches, mode="adaptive")
 
 METRICS = (
@@ -66,7 +67,8 @@ METRICS = (
     Metric("fuse without prefetching", "fuse", "with_fallback", FUSION, best_without_prefetching),
     Metric("fuse over controls", "fuse", "over_controls", FUSION, best),
     Metric("fuse memory with compute", "fuse", "speedup", None, memory_with_compute),
-    Metric("fuse HFuse", "fuse", "speedup", FUSION, partial(of_strategy, strategy="hfuse")),
+    Metric("fuse HFuse", "fuse", "speedup", FUSION, _hfuse),
+    Metric("fuse HFuse with fallback", "fuse", "with_fallback", None, _hfuse),
     Metric("fuse specialized", "fuse", "with_fallback", None, _specialized),
     Metric("fuse combined", "fuse", "combined_speedup", FUSION, _specialized),
     Metric("trace slowdown", "trace", "slowdown", SLOWDOWN),
