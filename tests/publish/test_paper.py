@@ -15,6 +15,7 @@ import warplab
 from hypothesis import given
 from hypothesis import strategies as st
 from presenting import AWKWARD, recorded, renamed, tables_from
+from published import cells
 from support import ROOT
 from warplab.cli import jobs
 from warplab.figures.catalog import TYPESET_TABLES
@@ -134,7 +135,7 @@ def test_the_macros_hold_the_readmes_figures(h100):
     }
     for macro, label in rows.items():
         assert re.search(rf"\| {label}[^|]*\| ([\d.]+)x", readme)[1] == texts[macro]
-    assert f"| HFuse, with its whole search | {texts['FuseHFuse']}x" in (ROOT / "docs/fuse.md").read_text()
+    assert cells("docs/fuse.md", "HFuse, with its whole search")[0] == texts["FuseHFuse"] + "x"
     assert texts.index.is_unique and all(re.fullmatch("[A-Za-z]+", macro) for macro in texts.index)
 
 
