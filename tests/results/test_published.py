@@ -113,6 +113,13 @@ def test_the_study_is_one_run_of_the_length_that_the_docs_give():
     assert not unsaid("docs/experiments.md", phrase) + unsaid("README.md", f"takes {minutes} minutes from cold")
 
 
+@pytest.mark.parametrize("experiment", ["run", "specialize", "profile"])
+def test_the_h200_was_recorded_with_the_same_measuring_code(experiment):
+    h100, h200 = ({job["code"] for job in jobs(f"{gpu}-cuda/raw/{experiment}")} for gpu in ("h100", "h200"))
+    assert h100
+    assert h200 == h100
+
+
 def test_the_microbenchmarks_time_on_the_device():
     held = [[job["device_held"] for job in jobs(f"h100-{api}/raw/micro")] for api in APIS]
     seconds = [f"{np.diff(own).sum():.0f} s" for own in held]
