@@ -2,10 +2,9 @@
 #include "paths.h"
 #include "turns.h"
 
-// The victim is the first thread. The rival reads `rival_bytes` from `rival_offset` of the path, or else of `other`.
-KERNEL contend(TIMING, GLOBAL uint *flags, uint rival_block, uint rival_thread, SOURCE, uint rival_offset,
-               uint rival_bytes, GLOBAL const uint *other) {
-    if (GLOBAL_THREAD == 0) {
+// The rival reads `rival_bytes` from `rival_offset` of the path, or else of `other`.
+KERNEL contend(TIMING, DUEL, SOURCE, uint rival_offset, uint rival_bytes, GLOBAL const uint *other) {
+    if (IS_VICTIM) {
         node_t node = NODE(THREAD);
         uint answer = 0;
         ulong elapsed = 0;
@@ -22,12 +21,12 @@ KERNEL contend(TIMING, GLOBAL uint *flags, uint rival_block, uint rival_thread, 
             KEEP(node)
             elapsed = read_cycles() - started;
         }
-        clocks[slot] = was_fair(answer, rival_block) ? elapsed : 0;
-    } else if (BLOCK == rival_block && THREAD == rival_thread && await_stage(flags + slot, FILLED)) {
+        if (answer >= ANSWERED) clocks[slot] = elapsed;
+    } else if (IS_RIVAL && await_stage(flags + slot, FILLED)) {
         uint folded = 0;
         for (uint at = rival_offset; at < rival_offset + rival_bytes; at += 32) {
             folded ^= other ? other[at / 4] : (uint)load_node(NODE(at + THREAD - rival_thread));
         }
-        announce(flags + slot, ANSWERED + read_sm(), folded);
+        announce(flags + slot, ANSWERED, folded);
     }
 }

@@ -12,11 +12,11 @@
 #define SEGMENTS_96(n) \
     SEGMENTS_16(n) SEGMENTS_16(n + 16) SEGMENTS_16(n + 32) SEGMENTS_16(n + 48) SEGMENTS_16(n + 64) SEGMENTS_16(n + 80)
 
-// Every thread runs the first `segments`; but with `flags`, only the first thread does, and between its two passes a
+// Every thread runs the first `segments`; but with `flags`, only the victim does, and between its two passes a
 // rival runs all 288 if `rival_runs`.
-KERNEL fetch(TIMING, GLOBAL uint *flags, uint rival_block, uint rival_thread, uint segments, uint rival_runs) {
-    bool is_rival = flags && GLOBAL_THREAD != 0;
-    if (is_rival && !(BLOCK == rival_block && THREAD == rival_thread && await_stage(flags + slot, FILLED))) return;
+KERNEL fetch(TIMING, DUEL, uint segments, uint rival_runs) {
+    bool is_rival = flags && !IS_VICTIM;
+    if (is_rival && !(IS_RIVAL && await_stage(flags + slot, FILLED))) return;
     float w = THREAD, x = w + 1, y = w + 2, z = w + 3, c = 1.0f / (slot + 1), d = slot;
     uint last = is_rival ? 0 : segments, answer = 0;
     ulong elapsed = 0;
@@ -35,6 +35,6 @@ KERNEL fetch(TIMING, GLOBAL uint *flags, uint rival_block, uint rival_thread, ui
         elapsed = read_cycles() - started;
     }
     KEEP(w + x + y + z)
-    if (is_rival) announce(flags + slot, ANSWERED + read_sm(), 0);
-    if (GLOBAL_THREAD == 0) clocks[slot] = !flags || was_fair(answer, rival_block) ? elapsed : 0;
+    if (is_rival) announce(flags + slot, ANSWERED, 0);
+    if (flags ? !is_rival && answer >= ANSWERED : GLOBAL_THREAD == 0) clocks[slot] = elapsed;
 }

@@ -4,7 +4,6 @@
 
 #define MAX_SPINS 100000
 #define FILLED 1
-// Followed by the rival's SM.
 #define ANSWERED 2
 
 // Returns the flag, which is below `stage` if the other thread never came.
@@ -17,7 +16,7 @@ HELPER uint await_stage(GLOBAL uint *flag, uint stage) {
 // `loaded` ties the signal to the loads before it.
 HELPER void announce(GLOBAL uint *flag, uint stage, uint loaded) { atomic_max(flag, stage + (loaded == 0x9e3779b9u)); }
 
-// Whether the rival came, on the victim's SM if it is in the victim's block and else on another.
-HELPER bool was_fair(uint answer, uint rival_block) {
-    return answer >= ANSWERED && (answer - ANSWERED == read_sm()) == (rival_block == 0);
-}
+// The two are named by their SMs: the same block lands on another SM from one launch to the next.
+#define DUEL GLOBAL uint *flags, uint victim_sm, uint rival_sm, uint rival_thread
+#define IS_VICTIM (read_sm() == victim_sm && THREAD == 0)
+#define IS_RIVAL (read_sm() == rival_sm && THREAD == rival_thread)

@@ -120,6 +120,16 @@ def test_hoppers_products_and_remote_loads_match_the_host(info):
     assert model["distributed shared memory", "bandwidth"]["status"] == ("ok" if info.api == "cuda" else "skipped")
 
 
+def test_hoppers_instruction_l2_is_shared_within_each_gpc(info):
+    """NVIDIA's H100 whitepaper: up to 8 GPCs, of up to 9 pairs of SMs."""
+    if info.architecture != "sm_90":
+        pytest.skip("needs a Hopper GPU")
+    model = model_of(info, "instruction_caches")
+    sizes = [int(size) for size in model["instruction L2", "SMs by group"]["finding"].split(", ")]
+    assert sum(sizes) == info.compute_units and len(sizes) <= 8
+    assert all(size % 2 == 0 and size <= 18 for size in sizes)
+
+
 def test_a_sweep_of_spans_keeps_the_number_of_lines(cpu):
     tables = tables_of_part(cpu, "tlb", tlb_max_bytes=1 << 20)
     spans = np.array([row["x"] for row in tables["micro_curves"] if row["curve"] == "TLB latency"])

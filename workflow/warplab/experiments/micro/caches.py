@@ -180,14 +180,14 @@ def _tell_sharing(cache: Cache, stride: int) -> None:
         chase.link(offsets, kernel)
         rig.allocate("other", own_bytes + _RIVAL_BYTES)
 
-        def loop(block: int, thread: int, acts: bool, other: str | None = None) -> Loop:
+        def loop(seats: sharing.Seats, acts: bool, other: str | None = None) -> Loop:
             read_bytes = acts * (_RIVAL_BYTES if other else rival_bytes)
-            args = ("flags", block, thread, chase.route.source, own_bytes, read_bytes, other)
+            args = ("flags", *seats, chase.route.source, own_bytes, read_bytes, other)
             return Loop(kernel, args, _DUEL_LOADS_PER_TURN, turns, turns, symbols=chase.route.symbols)
 
         miss_cycles = cache.latency_at(1) - cache.latency_at(0)
         sharing.tell_sharers(topic, sharing.Duel(rig, loop, miss_cycles), curve)
         if with_l1 in quantities:
             duel = sharing.Duel(rig, partial(loop, other="other"), miss_cycles)
-            evicted = duel.evicts(curve, 1, "global loads", 0, 1, duel.undisturbed(curve))
+            evicted = duel.evicts(curve, 1, "global loads", sharing.within(0, warp=1), duel.undisturbed(curve, 0))
             topic.finding(with_l1, "yes" if evicted else "no")

@@ -33,7 +33,7 @@ def measure(rig: Rig) -> None:
         def loop(nbytes: float, blocks: int = 1, threads: int = 32) -> Loop:
             segments = int(nbytes) // _SEGMENT_BYTES
             per_turn, turns = segments * _SEGMENT_INSTRUCTIONS, _TIMED_SEGMENTS // segments
-            return Loop(kernel, (None, 0, 0, segments, 0), per_turn, turns, 2, blocks, threads)
+            return Loop(kernel, (None, 0, 0, 0, segments, 0), per_turn, turns, 2, blocks, threads)
 
         sizes = patterns.geometric(_MIN_SEGMENTS * _SEGMENT_BYTES, _SEGMENTS * _SEGMENT_BYTES, 6)
         levels = sweep(rig, curve, lambda size: rig.cycles(loop(size)), sizes, _SEGMENT_BYTES, _RULES)
@@ -54,8 +54,8 @@ def _tell_sharing(rig: Rig, plain: Loop, name: str, level: Level, beyond: Level)
     with rig.report.about(name, *sharing.QUANTITIES, curve=curve) as topic:
         segments = min(int(level.first_bytes + level.last_bytes) // 2 // _SEGMENT_BYTES, _MAX_VICTIM_SEGMENTS)
 
-        def loop(block: int, thread: int, acts: bool) -> Loop:
-            args = ("flags", block, thread, segments, int(acts))
+        def loop(seats: sharing.Seats, acts: bool) -> Loop:
+            args = ("flags", *seats, segments, int(acts))
             return Loop(plain.kernel, args, segments * _SEGMENT_INSTRUCTIONS, 1, 2)
 
         sharing.tell_sharers(topic, sharing.Duel(rig, loop, beyond.latency.value - level.latency.value), curve)

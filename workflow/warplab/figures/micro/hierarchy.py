@@ -112,7 +112,8 @@ def _box(model: Model, name: str) -> Box:
     if reported := model.value(name, "capacity", "reported"):
         lines[0] += f" (driver: {size_text(reported)})"
     if (model.value(name, "SMs that share it") or 1) > 1:
-        lines.append(f"shared by {model.text(name, 'SMs that share it')}")
+        are_unequal = len(set((model.text(name, "SMs by group") or "").split(", "))) > 1
+        lines.append(f"shared by {'up to ' * are_unequal}{model.text(name, 'SMs that share it')}")
     return Box(name, lines)
 
 
