@@ -51,3 +51,14 @@ def test_a_run_in_which_everything_failed_is_drawn_and_reported(tmp_path):
             getattr(micro, name), *map(tables.get, drawn_from(name))
         )
     assert "gpu: failed: micro_model of part: crashed" in summarize({tmp_path: tables})
+
+
+@pytest.mark.parametrize(("groups", "says_up_to"), [("16, 18", True), ("18, 18", False)])
+def test_groups_of_unequal_size_share_a_cache_up_to_the_largest(recorded, groups, says_up_to):
+    model = recorded["cuda"]["micro_model"].copy()
+    of_l2 = model["component"].eq("instruction L2")
+    model = model[~(of_l2 & model["quantity"].eq("SMs by group"))]
+    model.loc[of_l2 & model["quantity"].eq("warps that share it"), ["quantity", "finding"]] = ["SMs by group", groups]
+    texts = " ".join(drawn_texts(micro.micro_model, model, recorded["cuda"]["micro_bandwidth"]))
+    assert "shared by" in texts
+    assert ("shared by up to" in texts) == says_up_to
