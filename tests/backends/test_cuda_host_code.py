@@ -51,6 +51,15 @@ def test_an_error_in_a_device_function_is_reported(tmp_path, space):
     assert "exception" not in str(caught.value)
 
 
+@pytest.mark.parametrize("header", ["cuda.h", "cuda_runtime.h", "cuda_profiler_api.h", "device_launch_parameters.h"])
+def test_a_program_may_include_the_host_headers_of_the_runtime(tmp_path, header):
+    code = f"#include <stdio.h>\n#include <{header}>\n__global__ void k(int *out) {{ *out = 42; }}\nint main() {{}}"
+    path = write_workload(tmp_path, code, "cuda", args=[array("out", "int32", 1)])
+    device = PtxMachine()
+    _, workload, launch = load(device.info, path, device)
+    assert launch_once(device, workload.arrays, launch)["out"].tolist() == [42]
+
+
 def test_dynamic_parallelism_is_refused_by_name(tmp_path):
     code = "__global__ void child(int *out) { *out = 1; }\n__global__ void k(int *out) { child<<<1, 1>>>(out); }"
     path = write_workload(tmp_path, code, "cuda", args=[array("out", "int32", 1)], options=["-rdc=true"])
