@@ -56,6 +56,22 @@ def test_the_docs_device_model_is_the_recorded_one(api, place):
 
 
 @pytest.mark.parametrize("api", APIS)
+def test_the_groups_that_share_the_instruction_l2_hold_every_sm(api):
+    (groups,) = load("micro_model", api).query("component == 'instruction L2' and quantity == 'SMs by group'")[
+        "finding"
+    ]
+    assert sum(map(int, groups.split(", "))) == 132
+    assert not unsaid("docs/micro.md", f"groups of {groups} SMs")
+
+
+def test_how_far_the_apis_models_differ():
+    cuda, opencl = (load("micro_model", api).set_index(["component", "quantity", "unit"])["value"] for api in APIS)
+    apart = (opencl / cuda - 1).abs().groupby(["quantity", "unit"]).max()
+    latency, capacity = apart["latency", "cycles"], apart["capacity", "B"]
+    assert not unsaid("docs/micro.md", f"{latency:.0%} on the model's latencies in cycles, and {capacity:.0%} on its")
+
+
+@pytest.mark.parametrize("api", APIS)
 def test_the_docs_times_and_rates(api):
     run = load("run", api)
     figures = {
