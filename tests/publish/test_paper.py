@@ -19,7 +19,7 @@ from published import cells
 from support import ROOT
 from warplab.cli import jobs
 from warplab.figures.catalog import TYPESET_TABLES
-from warplab.figures.devices import Run
+from warplab.figures.devices import Run, across_devices
 from warplab.figures.formats import PAPER_FORMATS, Style
 from warplab.figures.latex import escape
 from warplab.figures.metrics import metric_rows
@@ -69,6 +69,25 @@ def compiled(folder, document_class, body, preamble=r"\input{results/paper/macro
     (folder / "test.tex").write_text(rf"{start}\title{{T}}\author{{A}}\maketitle {body}\end{{document}}")
     subprocess.run(["pdflatex", "-interaction=nonstopmode", "test.tex"], cwd=folder, capture_output=True)
     return (folder / "test.log").read_text(errors="replace")
+
+
+@pytest.mark.parametrize(
+    ("name", "named"),
+    [
+        ("devices", ["whole", "timed"]),
+        ("devices_fuse", ["whole"]),
+        ("devices_latency", ["whole"]),
+        ("devices_apis", ["timed"]),
+    ],
+)
+def test_a_caption_names_only_the_devices_that_its_figure_shows(h100, name, named):
+    def run(card, api, tables):
+        identity = h100.identity | {"device": f"{card}-{api}", "api": api, "device_name": card, "recorded": False}
+        return Run(identity["device"], identity, tables, metric_rows(tables))
+
+    times = {"run": h100.tables["run"]}
+    runs = [run("whole", "cuda", h100.tables), run("timed", "cuda", times), run("timed", "opencl", times)]
+    assert across_devices(name, runs).notes[-1] == "; ".join(f"{card}: {card}" for card in named) + "."
 
 
 def test_a_figure_has_the_exact_width_embedded_fonts_its_data_and_a_caption(results):

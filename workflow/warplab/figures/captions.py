@@ -26,7 +26,8 @@ CAPTIONS = {
     "that. A kernel that gains nothing has no dot on the right.",
     "specialize_program": "Time of a whole program, compiling included, against its launches: with the generic "
     "kernel, always specializing, and the adaptive launcher.",
-    "fuse": f"Speedup of the best fused kernel over the best way to run the same kernels unfused. {_RATIOS}",
+    "fuse": "Speedup of the best fused kernel over the best way to run the same kernels unfused, with no fallback "
+    f"where it loses. {_RATIOS}",
     "fuse_strategies": "Speedup of each way to run a pair over its best unfused baseline. From the left: baselines, "
     f"controls, fusions, the best fusion, and fusion of specialized kernels. {_CELLS}",
     "fuse_search": "Speedup of each candidate in the search against its split of the threads at the start, for pairs "

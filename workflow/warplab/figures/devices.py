@@ -55,21 +55,21 @@ class Run(NamedTuple):
 
 def across_devices(name: str, runs: Sequence[Run]) -> Sheet:
     """The figure of this name in the catalog."""
+    full_names = {run.card: run.identity["device_name"] for run in runs}
     if name == "devices":
-        figure = _overview(runs)
+        figure, shown = _overview(runs), list(full_names)
     elif name == "devices_latency":
-        figure = _latency(runs)
-    elif name == "devices_apis":
-        figure = _by_workload(_api_ratios(runs), "time in OpenCL over time in CUDA")
+        curves = _latency_curves(runs)
+        figure, shown = _latency(curves), list(curves)
     else:
-        result = ACROSS_DEVICES[name.removeprefix("devices_")]
-        panels: dict[str, dict[int, pd.DataFrame]] = {}
-        for run in runs:
-            if len(rows := run.measured(result)):
-                panels.setdefault(run.card, {})[_APIS.index(run.identity["api"])] = rows.assign(device=run.folder)
-        figure = _by_workload(panels, result.replace(" ", ": ", 1))
-    cards = {run.card: run.identity["device_name"] for run in runs}
-    add_note(figure, "; ".join(f"{card}: {full_name}" for card, full_name in cards.items()) + ".")
+        if name == "devices_apis":
+            panels, label = _api_ratios(runs), "time in OpenCL over time in CUDA"
+        else:
+            result = ACROSS_DEVICES[name.removeprefix("devices_")]
+            panels, label = _panels(runs, result), result.replace(" ", ": ", 1)
+        figure, shown = _by_workload(panels, label), list(panels)[:_MAX_PANELS]
+    if shown:
+        add_note(figure, "; ".join(f"{card}: {full_names[card]}" for card in shown) + ".")
     return figure
 
 
@@ -105,6 +105,14 @@ def _keep(axes: Axes, rows: pd.DataFrame) -> float:
     keep_rows(axes, rows[["device", "result", "item", *with_interval("value")]].rename(columns={"item": "workload"}))
     keep_rows(axes, rows[["device", "result"]].head(1).assign(workload=MEAN_LABEL, value=mean))
     return mean
+
+
+def _panels(runs: Sequence[Run], result: str) -> dict[str, dict[int, pd.DataFrame]]:
+    panels: dict[str, dict[int, pd.DataFrame]] = {}
+    for run in runs:
+        if len(rows := run.measured(result)):
+            panels.setdefault(run.card, {})[_APIS.index(run.identity["api"])] = rows.assign(device=run.folder)
+    return panels
 
 
 def _api_ratios(runs: Sequence[Run]) -> dict[str, dict[int, pd.DataFrame]]:
@@ -156,12 +164,16 @@ def _titles(cards: Sequence[str], inches: float) -> list[str]:
     return [name + f"\n({mark}" * bool(mark) for name, mark in zip(short_names(names, inches), marks, strict=True)]
 
 
-def _latency(runs: Sequence[Run]) -> Sheet:
+def _latency_curves(runs: Sequence[Run]) -> dict[str, pd.DataFrame]:
     """A curve for each card, through CUDA where it has both APIs."""
     curves: dict[str, pd.DataFrame] = {}
     for run in sorted(runs, key=lambda run: run.identity["api"]):
         if (table := run.tables.get("micro_latency")) is not None and table["status"].eq("ok").any():
             curves.setdefault(run.card, table[table["status"] == "ok"].assign(device=run.folder))
+    return curves
+
+
+def _latency(curves: Mapping[str, pd.DataFrame]) -> Sheet:
     if not curves:
         return _nothing()
     figure = new_sheet(2.3 + 0.14 * -(-len(curves) // 2))
