@@ -22,6 +22,9 @@ def test_the_h200():
     table = warplab.results.load("specialize", PUBLISHED, device="h200-cuda")
     best, on_own_grid = (geometric_mean(rows["speedup"]) for rows in winners(table))
     assert not unsaid("docs/experiments.md", f"the speedup is {best:.2f}x, and {on_own_grid:.2f}x without coarsening")
+    programs = warplab.results.load("specialize_program", PUBLISHED, device="h200-cuda").query("mode == 'always'")
+    added = programs.groupby("workload")["added_host_us"].last()
+    assert not unsaid("docs/launcher.md", *(f"{us:.1f} us for `{name}`" for name, us in added[added > 3].items()))
 
 
 @pytest.mark.parametrize("api", APIS)
