@@ -1,6 +1,6 @@
 """Figures across devices, and across CUDA and OpenCL."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import pandas as pd
@@ -55,21 +55,20 @@ class Run(NamedTuple):
 
 def across_devices(name: str, runs: Sequence[Run]) -> Sheet:
     """The figure of this name in the catalog."""
-    full_names = {run.card: run.identity["device_name"] for run in runs}
     if name == "devices":
-        figure, shown = _overview(runs), list(full_names)
-    elif name == "devices_latency":
-        curves = _latency_curves(runs)
-        figure, shown = _latency(curves), list(curves)
-    else:
-        if name == "devices_apis":
-            panels, label = _api_ratios(runs), "time in OpenCL over time in CUDA"
-        else:
-            result = ACROSS_DEVICES[name.removeprefix("devices_")]
-            panels, label = _panels(runs, result), result.replace(" ", ": ", 1)
-        figure, shown = _by_workload(panels, label), list(panels)[:_MAX_PANELS]
-    if shown:
-        add_note(figure, "; ".join(f"{card}: {full_names[card]}" for card in shown) + ".")
+        return _with_full_names(_overview(runs), runs, (run.card for run in runs))
+    if name == "devices_latency":
+        return _latency(runs)
+    if name == "devices_apis":
+        return _by_workload(runs, _api_ratios(runs), "time in OpenCL over time in CUDA")
+    result = ACROSS_DEVICES[name.removeprefix("devices_")]
+    return _by_workload(runs, _panels(runs, result), result.replace(" ", ": ", 1))
+
+
+def _with_full_names(figure: Sheet, runs: Sequence[Run], shown: Iterable[str]) -> Sheet:
+    """The caption spells out the cards that the figure shows."""
+    full_names = {run.card: run.identity["device_name"] for run in runs}
+    add_note(figure, "; ".join(f"{card}: {full_names[card]}" for card in dict.fromkeys(shown)) + ".")
     return figure
 
 
@@ -127,7 +126,7 @@ def _api_ratios(runs: Sequence[Run]) -> dict[str, dict[int, pd.DataFrame]]:
     return panels
 
 
-def _by_workload(panels: Mapping[str, Mapping[int, pd.DataFrame]], label: str) -> Sheet:
+def _by_workload(runs: Sequence[Run], panels: Mapping[str, Mapping[int, pd.DataFrame]], label: str) -> Sheet:
     """A panel for each card, with a series for each API, by its place in _APIS."""
     shown = list(panels)[:_MAX_PANELS]
     if not shown:
@@ -155,7 +154,7 @@ def _by_workload(panels: Mapping[str, Mapping[int, pd.DataFrame]], label: str) -
     else:
         apis = [API_NAMES[_APIS[api]] for api in sorted(handles)]
         figure.legend([handles[api] for api in sorted(handles)], apis, loc="outside lower center", ncols=2, title=label)
-    return figure
+    return _with_full_names(figure, runs, shown)
 
 
 def _titles(cards: Sequence[str], inches: float) -> list[str]:
@@ -164,16 +163,12 @@ def _titles(cards: Sequence[str], inches: float) -> list[str]:
     return [name + f"\n({mark}" * bool(mark) for name, mark in zip(short_names(names, inches), marks, strict=True)]
 
 
-def _latency_curves(runs: Sequence[Run]) -> dict[str, pd.DataFrame]:
+def _latency(runs: Sequence[Run]) -> Sheet:
     """A curve for each card, through CUDA where it has both APIs."""
     curves: dict[str, pd.DataFrame] = {}
     for run in sorted(runs, key=lambda run: run.identity["api"]):
         if (table := run.tables.get("micro_latency")) is not None and table["status"].eq("ok").any():
             curves.setdefault(run.card, table[table["status"] == "ok"].assign(device=run.folder))
-    return curves
-
-
-def _latency(curves: Mapping[str, pd.DataFrame]) -> Sheet:
     if not curves:
         return _nothing()
     figure = new_sheet(2.3 + 0.14 * -(-len(curves) // 2))
@@ -186,4 +181,4 @@ def _latency(curves: Mapping[str, pd.DataFrame]) -> Sheet:
     axes.set(xlabel="working set", ylabel="latency of a dependent load (ns)")
     axes.grid()
     figure.legend(axes.lines, short_names(curves, 1.1), loc="outside lower center", ncols=2, columnspacing=1)
-    return figure
+    return _with_full_names(figure, runs, curves)
