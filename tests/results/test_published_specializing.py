@@ -24,6 +24,7 @@ def test_the_h200():
     assert not unsaid("docs/experiments.md", f"the speedup is {best:.2f}x, and {on_own_grid:.2f}x without coarsening")
     programs = warplab.results.load("specialize_program", PUBLISHED, device="h200-cuda").query("mode == 'always'")
     added = programs.groupby("workload")["added_host_us"].last()
+    assert set(added[added > 3].index) == {"kmeans", "conv2d"}
     assert not unsaid("docs/launcher.md", *(f"{us:.1f} us for `{name}`" for name, us in added[added > 3].items()))
 
 
