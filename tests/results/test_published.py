@@ -57,9 +57,7 @@ def test_the_docs_device_model_is_the_recorded_one(api, place):
 
 @pytest.mark.parametrize("api", APIS)
 def test_the_groups_that_share_the_instruction_l2_hold_every_sm(api):
-    (groups,) = load("micro_model", api).query("component == 'instruction L2' and quantity == 'SMs by group'")[
-        "finding"
-    ]
+    groups = Model(load("micro_model", api)).text("instruction L2", "SMs by group")
     assert sum(map(int, groups.split(", "))) == 132
     assert not unsaid("docs/micro.md", f"groups of {groups} SMs")
 
