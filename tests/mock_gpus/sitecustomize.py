@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psutil
 import pyopencl
-from warplab.backends import nvml, opencl_devices
+from warplab.backends import cuda_devices, nvml, opencl_devices
 
 DRIVER = os.environ.get("MOCK_DRIVER", "1.0")
 CARDS = [device for device in opencl_devices.opencl_devices() if device.name.startswith(("basic", "pthread", "cpu"))]
@@ -39,5 +39,6 @@ def context(devices):
 
 opencl_devices.opencl_devices = lambda: [CARDS[number] for number in VISIBLE]
 opencl_devices._describe = describe
+cuda_devices.describe_cuda_devices = list  # A real GPU would be measured too.
 pyopencl.Context = context
 nvml.installed_gpus = lambda: {f"card-{number}": "Mock GPU" for number in range(len(CARDS))}
