@@ -148,6 +148,8 @@ def test_a_struct_of_another_size_than_the_compilers_is_refused(cpu, tmp_path, a
 def test_an_empty_struct(info, tmp_path):
     if info.api == "opencl" and info.runs_ptx:
         pytest.skip("NVIDIA's OpenCL compiler rejects an empty struct as a parameter")
+    if "+debian" in info.driver:
+        pytest.skip("Debian's PoCL has assertions on, and one fails for an argument of no bytes")
     code = "\ntypedef struct {} Tag;\nKERNEL k(Tag tag, GLOBAL int *out, int n) { *out = n; }"
     args = [scalar("tag", "Tag", {}), array("out", "int32", 1), scalar("n", "int32", 7)]
     path = write_workload(tmp_path, code, info.api, dialect=True, args=args, structs={"Tag": {}})
